@@ -1,0 +1,43 @@
+//! The ways in which a command fails, and their exit statuses.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Why a command stopped.
+pub enum Failure {
+    /// The command line was wrong, or asked only for help.
+    Usage(clap::Error),
+    /// The input was bad, for this reason.
+    Input(String),
+    /// The input was bad, or a kernel raised an exception, and that has been reported.
+    Reported,
+    /// The results could not be written.
+    Output(io::Error),
+}
+
+impl Failure {
+    /// Bad input.
+    pub fn input(reason: impl Display) -> Failure {
+        Failure::Input(reason.to_string())
+    }
+
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> u8 {
+        match self {
+            Failure::Usage(usage) => {
+                let _ = usage.print();
+                return usage.exit_code() as u8;
+            }
+            Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
+            Failure::Output(error) => note(format_args!("error: cannot write the result: {error}")),
+            Failure::Input(reason) => note(format_args!("error: {reason}")),
+            Failure::Reported => {}
+        }
+        1
+    }
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+pub fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

@@ -1,0 +1,1 @@
+//! The front end for kernels written in Python.

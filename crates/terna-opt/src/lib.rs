@@ -1,0 +1,69 @@
+//! The passes over the IR, and the order in which they run.
+
+mod legalize;
+mod remark;
+
+use terna_expr::Mode;
+use terna_ir::{Function, Target};
+
+pub use remark::{Remark, Verdict};
+
+/// A named transformation that keeps a function's meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    /// The name by which people choose it.
+    pub name: &'static str,
+    /// Whether the back ends rely on it. A required pass runs only for machine code.
+    pub is_required: bool,
+    run: fn(&mut Function, &mut Context<'_>),
+}
+
+/// Every pass, in the order in which they run. A name may appear more than once.
+pub const PIPELINE: &[Pass] = &[Pass { name: "legalize", is_required: true, run: legalize::run }];
+
+/// How to optimise.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The machine that the code is for.
+    pub target: Target,
+    /// Which rewrites of expressions are allowed.
+    pub mode: Mode,
+    /// Whether to transform wherever it is legal, even if it does not pay.
+    pub force: bool,
+    /// The names of passes to leave out.
+    pub skip: Vec<&'static str>,
+}
+
+impl Options {
+    /// Every pass, with exact arithmetic and the cost model.
+    pub fn new(target: Target) -> Options {
+        Options { target, mode: Mode::default(), force: false, skip: Vec::new() }
+    }
+}
+
+/// What a pass is given besides the function.
+struct Context<'a> {
+    options: &'a Options,
+    remarks: Vec<Remark>,
+}
+
+/// Runs the [`PIPELINE`], showing `observe` the function after each pass.
+///
+/// Debug builds verify the function after each pass.
+pub fn optimize(
+    function: &mut Function,
+    options: &Options,
+    mut observe: impl FnMut(&Pass, &Function),
+) -> Vec<Remark> {
+    let mut context = Context { options, remarks: Vec::new() };
+    for pass in PIPELINE.iter().filter(|pass| !options.skip.contains(&pass.name)) {
+        (pass.run)(function, &mut context);
+        if cfg!(debug_assertions)
+            && let Err(error) = function.verify()
+        {
+            panic!("after {}, {error}\n{function}", pass.name);
+        }
+        observe(pass, function);
+    }
+    context.remarks
+}
