@@ -20,6 +20,6 @@ pub use function::{Block, BlockData, Function, Replacements, Value};
 pub use inst::{Edge, Exit, Flags, Hint, Inst, Kind, Origin, Outcome, Service, Trap, Values};
 pub use loops::{Loop, LoopData, Loops};
 pub use parse::ParseError;
-pub use target::Target;
+pub use target::{Isa, Target};
 pub use terna_expr::{Elem, Fold, Interval, Math, Op, Type};
 pub use verify::VerifyError;
