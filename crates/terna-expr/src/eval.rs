@@ -1,11 +1,12 @@
 //! What every operator means. Folding, interpreting and testing all come here.
 //!
 //! A lane is a `u64` that holds the value's bits and zeros above them. The functions return
-//! `None` only when an exact integer leaves its type's range.
+//! `None` only when an exact integer leaves its type's range, or when an [`Intrinsic`] shifts by
+//! the width or more.
 
 use smallvec::SmallVec;
 
-use crate::{Elem, Op, Routine, Type};
+use crate::{Elem, Intrinsic, Op, Routine, Type};
 
 /// The lanes of one value.
 pub type Lanes = SmallVec<[u64; 4]>;
@@ -18,6 +19,9 @@ pub fn apply(op: Op, result: Type, operands: &[(Type, &[u64])]) -> Option<Lanes>
     Some(match op {
         Op::Broadcast => first.iter().copied().cycle().take(count).collect(),
         Op::Concat => first.iter().chain(operands[1].1).copied().collect(),
+        Op::Intrinsic(Intrinsic::Shuffle) => {
+            operands[1].1.iter().map(|&i| first.get(i as usize).copied()).collect::<Option<_>>()?
+        }
         Op::MaskBits => Lanes::from_elem(first.iter().rev().fold(0, |bits, b| bits << 1 | b), 1),
         Op::Slice { start, stride } => (0..count as isize)
             .map(|i| first[(start as isize + i * stride as isize) as usize])
@@ -65,6 +69,7 @@ pub fn lane(op: Op, result: Elem, operand: Elem, args: &[u64]) -> Option<u64> {
     match (op, operand) {
         (Op::Select, _) => Some(if a != 0 { b } else { args[2] }),
         (Op::Bitcast, _) => Some(a),
+        (Op::Intrinsic(function), _) => function.lane(operand, a, b),
         (_, Elem::Float(_)) => Some(float(op, result, operand, a, b)),
         _ => integer(op, result, operand, a, b),
     }

@@ -3,6 +3,7 @@
 pub mod eval;
 mod facts;
 mod graph;
+mod intrinsic;
 mod math;
 mod op;
 mod simplify;
@@ -10,6 +11,7 @@ mod types;
 
 pub use facts::{Facts, Interval};
 pub use graph::{Def, Graph, Node};
+pub use intrinsic::Intrinsic;
 pub use math::{Math, Routine};
 pub use op::{Fold, Op};
 pub use simplify::{Mode, Scope, Simplifier};

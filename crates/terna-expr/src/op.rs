@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Elem, Math, Routine, Type};
+use crate::{Elem, Intrinsic, Math, Routine, Type};
 
 /// The types that an operator takes and gives.
 #[derive(Clone, Copy)]
@@ -49,6 +49,8 @@ macro_rules! operators {
             /// Folds each run of adjacent lanes into one lane of the result. A run of even
             /// length first combines its low half with its high half, lane by lane.
             Reduce(Fold),
+            /// A function that only expression text has. It never appears in the IR.
+            Intrinsic(Intrinsic),
         }
 
         impl Op {
@@ -63,6 +65,7 @@ macro_rules! operators {
                     Op::Slice { .. } => "slice",
                     Op::Interleave(_) => "interleave",
                     Op::Reduce(_) => "reduce",
+                    Op::Intrinsic(function) => function.name(),
                 }
             }
 
@@ -74,6 +77,7 @@ macro_rules! operators {
                         Routine::Binary(_) => Uniform(2, FLOAT),
                     },
                     Op::Slice { .. } | Op::Interleave(_) | Op::Reduce(_) => Special,
+                    Op::Intrinsic(_) => Special,
                 }
             }
         }
@@ -271,7 +275,11 @@ impl Op {
 
     /// Whether each lane of the result depends only on that lane of the operands.
     pub fn is_lanewise(self) -> bool {
-        matches!(self, Op::Select | Op::Offset) || !matches!(self.shape(), Special)
+        match self {
+            Op::Select | Op::Offset => true,
+            Op::Intrinsic(function) => function != Intrinsic::Shuffle,
+            _ => !matches!(self.shape(), Special),
+        }
     }
 
     /// The result's type, for the operators whose operands decide it.
@@ -279,6 +287,7 @@ impl Op {
         match (self, self.shape(), operands) {
             (Op::Select, _, &[_, arm, _]) => Some(arm),
             (Op::Concat, _, &[a, b]) => Some(a.with_lanes(a.lanes.checked_add(b.lanes)?)),
+            (Op::Intrinsic(function), ..) => function.result_type(operands),
             (Op::MaskBits, ..) => Some(Type::I64),
             (Op::Offset | Op::Interleave(_), _, &[a, ..]) | (_, Uniform(..), &[a, ..]) => Some(a),
             (_, Compare(_), &[a, ..]) => Some(a.condition()),
@@ -302,6 +311,7 @@ impl Op {
             (Op::Offset, _, &[a, b]) => {
                 a == result && a.elem == Elem::Ptr && b == a.with_elem(Elem::Int(64))
             }
+            (Op::Intrinsic(function), ..) => function.result_type(operands) == Some(result),
             (Op::Broadcast, _, &[a]) => fills(a),
             (Op::Ramp, _, &[a, b]) => a == b && NUMBER(a) && fills(a),
             (Op::Concat, _, &[a, b]) => {

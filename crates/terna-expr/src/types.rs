@@ -10,6 +10,8 @@ use half::f16;
 pub enum Elem {
     /// A machine integer of 1 to 64 bits. It has no sign and it wraps. One bit is a boolean.
     Int(u8),
+    /// A machine integer that expression text calls signed. It never appears in the IR.
+    Signed(u8),
     /// A mathematical integer whose variables and constants fit 32 or 64 signed bits.
     Exact(u8),
     /// An IEEE float of 16, 32 or 64 bits.
@@ -26,7 +28,9 @@ impl Elem {
     /// The width of a lane.
     pub const fn bits(self) -> u32 {
         match self {
-            Elem::Int(bits) | Elem::Exact(bits) | Elem::Float(bits) => bits as u32,
+            Elem::Int(bits) | Elem::Signed(bits) | Elem::Exact(bits) | Elem::Float(bits) => {
+                bits as u32
+            }
             Elem::Ptr => 64,
             Elem::Opaque | Elem::Void => 0,
         }
@@ -41,6 +45,22 @@ impl Elem {
     pub const fn signed(self, lane: u64) -> i64 {
         let spare = 64 - self.bits();
         ((lane << spare) as i64) >> spare
+    }
+
+    /// Whether expression text reads this integer type as signed.
+    pub(crate) const fn is_signed(self) -> bool {
+        matches!(self, Elem::Signed(_) | Elem::Exact(_))
+    }
+
+    /// The number that expression text means by an integer lane.
+    pub(crate) const fn integer(self, lane: u64) -> i128 {
+        if self.is_signed() { self.signed(lane) as i128 } else { lane as i128 }
+    }
+
+    /// The lane for which expression text writes `value`, if there is one.
+    pub(crate) fn lane_of(self, value: i128) -> Option<u64> {
+        let lane = value as u64 & self.mask();
+        (self.integer(lane) == value).then_some(lane)
     }
 
     /// Reads a float lane, which is exact at every width.
@@ -137,7 +157,12 @@ impl Type {
 
     /// Whether the lanes are integers: machine or exact, booleans included.
     pub const fn is_int(self) -> bool {
-        matches!(self.elem, Elem::Int(_) | Elem::Exact(_))
+        matches!(self.elem, Elem::Int(_) | Elem::Signed(_) | Elem::Exact(_))
+    }
+
+    /// Whether the lanes are exact integers.
+    pub const fn is_exact(self) -> bool {
+        matches!(self.elem, Elem::Exact(_))
     }
 
     /// Whether the lanes are floats.
@@ -151,6 +176,7 @@ impl fmt::Display for Type {
         match self.elem {
             Elem::Int(1) => f.write_str("bool"),
             Elem::Int(bits) => write!(f, "i{bits}"),
+            Elem::Signed(bits) => write!(f, "s{bits}"),
             Elem::Exact(bits) => write!(f, "z{bits}"),
             Elem::Float(bits) => write!(f, "f{bits}"),
             Elem::Ptr => f.write_str("ptr"),
