@@ -1,0 +1,121 @@
+//! Writes a module back, with new bodies for the functions that have changed.
+
+mod fidelity;
+mod function;
+mod metadata;
+mod names;
+mod operators;
+mod records;
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+
+use terna_ir::{Function, Loop};
+
+use crate::read::{Name, Span};
+use crate::{Lifted, Module, Result};
+
+/// A module's text and the changes to it. [`Display`] writes the new text.
+pub struct Rewrite<'m, 'a> {
+    /// Each new body, by the place of the old one.
+    bodies: BTreeMap<u32, (Span, String)>,
+    additions: Additions<'m, 'a>,
+}
+
+/// What new bodies need at the top level.
+struct Additions<'m, 'a> {
+    module: &'m Module<'a>,
+    /// The declaration of each intrinsic, by its name.
+    declarations: BTreeMap<String, String>,
+    /// The metadata nodes, which are numbered from `first_node`.
+    nodes: Vec<String>,
+    first_node: u64,
+    /// The name of each node that is not distinct, by its text.
+    shared: BTreeMap<String, String>,
+}
+
+impl<'m, 'a> Rewrite<'m, 'a> {
+    /// The module as it is.
+    pub fn new(module: &'m Module<'a>) -> Rewrite<'m, 'a> {
+        let first_node = module.metadata.keys().max().map_or(0, |&last| u64::from(last) + 1);
+        let additions = Additions {
+            module,
+            declarations: BTreeMap::new(),
+            nodes: Vec::new(),
+            first_node,
+            shared: BTreeMap::new(),
+        };
+        Rewrite { bodies: BTreeMap::new(), additions }
+    }
+
+    /// Replaces a body with `function`, which passes made from a copy of `lifted`'s. The loops
+    /// `vectorised`, and any new ones, are marked so that LLVM does not vectorise them again.
+    pub fn replace(
+        &mut self,
+        lifted: &Lifted<'_, 'a>,
+        function: &Function,
+        vectorised: &[Loop],
+    ) -> Result<()> {
+        let text = function::write(lifted, function, vectorised, &mut self.additions)?;
+        let span = lifted.body.definition.body;
+        self.bodies.insert(span.start, (span, text));
+        Ok(())
+    }
+
+    /// Whether any body has been replaced.
+    pub fn is_changed(&self) -> bool {
+        !self.bodies.is_empty()
+    }
+}
+
+impl Display for Rewrite<'_, '_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Additions { module, declarations, nodes, first_node, .. } = &self.additions;
+        // LLVM does not take a byte-order mark.
+        let mut at = module.text.len() - module.text.trim_start_matches('\u{feff}').len();
+        for (old, new) in self.bodies.values() {
+            write!(f, "{}{new}", &module.text[at..old.start as usize])?;
+            at = old.end as usize;
+        }
+        f.write_str(&module.text[at..])?;
+        if !self.is_changed() {
+            return Ok(());
+        }
+        for declaration in declarations.values() {
+            write!(f, "\n{declaration}\n")?;
+        }
+        if !nodes.is_empty() {
+            writeln!(f)?;
+        }
+        (*first_node..).zip(nodes).try_for_each(|(number, node)| writeln!(f, "!{number} = {node}"))
+    }
+}
+
+impl Additions<'_, '_> {
+    /// The module's own parameter list for a function.
+    fn parameters_of(&self, name: &str) -> Option<&str> {
+        self.module.globals.get(&Name::Text(name)).map(|span| &self.module.text[span.range()])
+    }
+
+    fn declare(&mut self, name: &str, declaration: impl FnOnce() -> String) {
+        if self.parameters_of(name).is_none() && !self.declarations.contains_key(name) {
+            self.declarations.insert(name.into(), declaration());
+        }
+    }
+
+    /// Adds the node that `text` makes from the node's own name, and gives that name.
+    fn node(&mut self, text: impl FnOnce(&str) -> String) -> String {
+        let name = format!("!{}", self.first_node + self.nodes.len() as u64);
+        self.nodes.push(text(&name));
+        name
+    }
+
+    /// The name of a node that may have many users.
+    fn shared_node(&mut self, text: &str) -> String {
+        if !self.shared.contains_key(text) {
+            let name = self.node(|_| text.into());
+            self.shared.insert(text.into(), name);
+        }
+        self.shared[text].clone()
+    }
+}
