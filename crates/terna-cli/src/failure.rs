@@ -11,6 +11,8 @@ pub enum Failure {
     Input(String),
     /// The input was bad, or a kernel raised an exception, and that has been reported.
     Reported,
+    /// A program that Terna stands in for has failed with this status, and has said why.
+    Status(u8),
     /// The results could not be written.
     Output(io::Error),
 }
@@ -28,6 +30,7 @@ impl Failure {
                 let _ = usage.print();
                 return usage.exit_code() as u8;
             }
+            Failure::Status(status) => return status,
             Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
             Failure::Output(error) => note(format_args!("error: cannot write the result: {error}")),
             Failure::Input(reason) => note(format_args!("error: {reason}")),

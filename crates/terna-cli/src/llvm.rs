@@ -1,12 +1,143 @@
-//! opt
+//! `terna opt` and `terna cc`.
 
-use crate::failure::Failure;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use terna::cc::Compiler;
+use terna::llvm::{self, Target};
+
+use crate::failure::{Failure, note};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Optimise a module of LLVM IR, text to text
+    Opt(Opt),
+    /// Stand in for clang, and vectorise the loops that it leaves scalar
+    #[command(disable_help_flag = true)]
+    Cc(Clang),
+    /// The same, for clang++
+    #[command(name = "c++", disable_help_flag = true)]
+    Cxx(Clang),
+}
+
+#[derive(clap::Args)]
+pub struct Opt {
+    /// The module, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    input: PathBuf,
+    /// Where to write the result [default: standard output]
+    #[arg(short, long, value_name = "OUT.ll")]
+    output: Option<PathBuf>,
+    /// The passes to run, or `all` or `none` [default: vectorize]
+    #[arg(long, value_name = "A,B", value_parser = passes)]
+    passes: Option<Passes>,
+    /// Optimise for this CPU, and not for each function's own
+    #[arg(long, value_name = "CPU", value_parser = target)]
+    target_cpu: Option<Target>,
+    /// Transform wherever it is legal, even if it does not pay
+    #[arg(long)]
+    force: bool,
+    /// Say what was done, and why not more
+    #[arg(long)]
+    remarks: bool,
+    /// Write every function anew, changed or not, to test Terna
+    #[arg(long)]
+    rewrite_all: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Clang {
+    /// Clang's arguments
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+/// A list that clap is to take as one value.
+type Passes = Box<[&'static str]>;
+
+fn passes(list: &str) -> Result<Passes, String> {
+    let known = llvm::pass_names();
+    let find = |name: &str| {
+        let unknown = || format!("there is no pass `{name}`; there are {}", known.join(", "));
+        known.iter().copied().find(|&pass| pass == name).ok_or_else(unknown)
+    };
+    match list {
+        "all" => Ok(known.into()),
+        "none" => Ok(Passes::default()),
+        _ => list.split(',').map(str::trim).map(find).collect(),
+    }
+}
+
+fn target(cpu: &str) -> Result<Target, &'static str> {
+    Target::from_cpu(cpu).ok_or("expected LLVM's name for a CPU, such as x86-64-v3 or znver4")
+}
 
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
-        match self {}
+        match self {
+            Command::Opt(opt) => opt.run(),
+            Command::Cc(clang) => clang.run(None),
+            Command::Cxx(clang) => clang.run(Some("--driver-mode=g++")),
+        }
+    }
+}
+
+impl Opt {
+    fn run(self) -> Result<(), Failure> {
+        let name = if self.input == Path::new("-") {
+            "<stdin>".into()
+        } else {
+            self.input.display().to_string()
+        };
+        let bytes =
+            read(&self.input).map_err(|e| Failure::input(format!("cannot read {name}: {e}")))?;
+        if llvm::is_bitcode(&bytes) {
+            let advice = "convert it with `llvm-dis-22 IN.bc -o IN.ll`";
+            return Err(Failure::input(format!("{name} is LLVM bitcode, not text; {advice}")));
+        }
+        let text = str::from_utf8(&bytes)
+            .map_err(|e| Failure::input(format!("{name} is not UTF-8 text: {e}")))?;
+        let options = llvm::Options {
+            passes: self.passes.map_or(llvm::Options::default().passes, Vec::from),
+            target: self.target_cpu,
+            force: self.force,
+            rewrite_all: self.rewrite_all,
+        };
+        let output =
+            llvm::optimize(text, &options).map_err(|e| Failure::input(e.in_file(&name, 1)))?;
+        for remark in output.remarks.iter().filter(|_| self.remarks) {
+            note(format_args!("{name}:{}: {remark}", remark.line));
+        }
+        match self.output.filter(|path| path != Path::new("-")) {
+            Some(path) => terna::write_whole(&path, output.text.as_bytes()).map_err(|error| {
+                Failure::input(format!("cannot write {}: {error}", path.display()))
+            }),
+            None => io::stdout().write_all(output.text.as_bytes()).map_err(Failure::Output),
+        }
+    }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if path == Path::new("-") {
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        fs::read(path)
+    }
+}
+
+impl Clang {
+    fn run(self, mode: Option<&str>) -> Result<(), Failure> {
+        let mut compiler = Compiler::find().map_err(Failure::input)?;
+        compiler.remarks =
+            env::var_os("TERNA_REMARKS").is_some_and(|value| !value.is_empty() && value != "0");
+        let arguments = Vec::from_iter(mode.map(OsString::from).into_iter().chain(self.arguments));
+        match compiler.run(&arguments).map_err(Failure::input)?.code() {
+            Some(0) => Ok(()),
+            Some(code) => Err(Failure::Status(code as u8)),
+            None => Err(Failure::input("clang was killed by a signal")),
+        }
     }
 }

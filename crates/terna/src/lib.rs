@@ -1,6 +1,10 @@
 //! An optimizing compiler for code full of conditionals.
 
+pub mod cc;
 mod diagnostic;
+pub mod llvm;
+mod output;
 
 pub use diagnostic::Diagnostic;
+pub use output::write_whole;
 pub use terna_expr as expr;
