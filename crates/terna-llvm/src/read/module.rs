@@ -64,6 +64,8 @@ impl<'a> Module<'a> {
                     module.add(&entity)?;
                     entity.clear();
                     entity.extend(name);
+                } else if entity.is_empty() && !has_sigil(token) {
+                    return Err(token.span.error("expected a definition or declaration"));
                 }
             }
             match_brackets(&mut brackets, token)?;
@@ -95,7 +97,7 @@ impl<'a> Module<'a> {
         let is_named = has_sigil(first) && cursor.eat("=");
         match (first.kind, self.spelling(first)) {
             (TokenKind::Global, _) if is_named => {
-                self.define_global(first, Span::default())?;
+                self.define_global(first, Span::default())?; cursor.skip();
                 self.skip_to_stray_word(&mut cursor);
             }
             (TokenKind::Symbol, _) if is_named => self.skip_to_stray_word(&mut cursor),
@@ -152,7 +154,7 @@ impl<'a> Module<'a> {
     /// Passes over attributes and initialisers unread. They never continue at the left margin.
     fn skip_to_stray_word(&self, cursor: &mut Cursor<'_, 'a>) {
         let begins_line = |token: Token| self.text[..token.span.start as usize].ends_with('\n');
-        let mut continues = true;
+        let mut continues = false;
         while !cursor.is_done() && (continues || !begins_line(cursor.peek())) {
             continues = cursor.peek().is(b',');
             cursor.skip();

@@ -343,28 +343,13 @@ impl Emitter<'_, '_, '_> {
         Some(match (kind, args) {
             (Kind::Load, [address]) => format!("load {}, {address}, align 1", spell(ty)),
             (Kind::Store, [address, value]) => format!("store {value}, {address}, align 1"),
-            (Kind::MaskedStore, [address, value, mask]) => self.masked_store(address, value, mask),
-            // Without AVX-512, `llvm.masked.compressstore` is a branch for every lane.
+            (Kind::MaskedStore, [address, value, mask]) => self.masked("masked.store", value.ty, ty, &[value, address], &[mask]),
             (Kind::PackedStore, [address, value, mask]) => {
-                let rest = Operand::named(value.ty, "poison".into());
-                let stem = "experimental.vector.compress";
-                let packed = self.call(stem, &[value.ty], value.ty, &[value, mask, &rest]);
-                let packed = self.step(value.ty, &packed);
-                let bits = self.apply(Op::MaskBits, Type::I64, &[mask]);
-                let count = self.apply(Op::CountOnes, Type::I64, &[&bits]);
-                let lanes = value.ty.with_elem(Elem::Int(value.ty.bits().min(32) as u8));
-                let count = self.apply(Op::Narrow, lanes.lane(), &[&count]);
-                let count = self.apply(Op::Broadcast, lanes, &[&count]);
-                let leading = self.binary(Op::Lt, &Operand::lanes(lanes, |at| at), &count);
-                self.masked_store(address, &packed, &leading)
+                self.call("masked.compressstore", &[value.ty], ty, &[value, address, mask])
             }
             (Kind::Buffer, [address, ..]) => copy(address),
             _ => return None,
         })
-    }
-
-    fn masked_store(&mut self, address: &Operand, value: &Operand, mask: &Operand) -> String {
-        self.masked("masked.store", value.ty, Type::VOID, &[value, address], &[mask])
     }
 
     /// Calls a masked intrinsic. LLVM 22 has dropped the alignment from between `before` and
