@@ -86,6 +86,11 @@ impl Cfg {
         &self.nodes[block].predecessors
     }
 
+    /// Whether an edge leads back to `block` from itself or a later block.
+    pub fn is_cycle_entry(&self, block: Block) -> bool {
+        self.predecessors(block).last().is_some_and(|&from| self.rank(from) >= self.rank(block))
+    }
+
     /// The nearest other block that dominates `block`.
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent

@@ -116,6 +116,20 @@ impl Function {
         if let Kind::Pure(op) = self[value].kind { Some((op, &self[value].args)) } else { None }
     }
 
+    /// Whether running `block` may change what a load reads.
+    pub fn may_write(&self, block: Block) -> bool {
+        matches!(self[block].exit, Exit::Opaque(..))
+            || self[block].insts.iter().any(|&inst| self[inst].kind.writes_memory())
+    }
+
+    /// Moves the instructions and the exit of `next` to the end of `block`.
+    pub fn append_block(&mut self, block: Block, next: Block) {
+        let BlockData { insts, exit, origin, .. } = std::mem::take(&mut self[next]);
+        let block = &mut self[block];
+        block.insts.extend(insts);
+        (block.exit, block.origin) = (exit, origin);
+    }
+
     /// Makes every use of a replaced value a use of its replacement.
     pub fn replace_uses(&mut self, replacements: &Replacements) {
         for block in self.blocks.values_mut() {

@@ -65,6 +65,8 @@ pub enum Kind {
     Pure(Op),
     /// `address`: reads a value.
     Load,
+    /// `address, mask`: reads the lanes that the mask selects, and gives zero for the others.
+    MaskedLoad,
     /// `address, value`: writes it.
     Store,
     /// `address, vector, mask`: writes the lanes that the mask selects, and touches no others.
@@ -77,7 +79,8 @@ pub enum Kind {
     /// is, else traps with both operands. They are `i64`, and the length is not negative.
     Index(Trap),
     /// `address, low, high`: gives the address, and promises that the bytes from `address + low`
-    /// up to `address + high` can be read for as long as any address made from it is in use.
+    /// up to `address + high` can be read for as long as any address made from it is in use, and
+    /// that no access through such an address lies outside them.
     Buffer,
     /// Asks the run-time system for a service.
     Call(Service),
@@ -89,7 +92,15 @@ pub enum Kind {
 impl Kind {
     /// Whether the instruction must run even if its result is unused.
     pub fn has_effect(self) -> bool {
-        !matches!(self, Kind::Param | Kind::Constant(_) | Kind::Pure(_) | Kind::Load | Kind::Buffer)
+        !matches!(
+            self,
+            Kind::Param
+                | Kind::Constant(_)
+                | Kind::Pure(_)
+                | Kind::Load
+                | Kind::MaskedLoad
+                | Kind::Buffer
+        )
     }
 
     /// Whether the instruction may change what a load reads.
@@ -178,6 +189,15 @@ pub enum Hint {
 impl Hint {
     pub(crate) const NAMES: [(Hint, &str); 2] =
         [(Hint::Likely, "likely"), (Hint::Unlikely, "unlikely")];
+
+    /// What is expected of the condition's negation.
+    pub fn opposite(self) -> Hint {
+        match self {
+            Hint::Likely => Hint::Unlikely,
+            Hint::Unlikely => Hint::Likely,
+            other => other,
+        }
+    }
 }
 
 /// A transfer of control, with a value for each parameter of its target.

@@ -159,6 +159,16 @@ impl Frame<'_> {
                 eval::apply(op, inst.ty, &operands).expect("machine arithmetic is total")
             }
             Kind::Load => self.memory.load(scalar(0), inst.ty)?,
+            Kind::MaskedLoad => {
+                let ty = inst.ty.lane();
+                let addresses =
+                    (0..).map(|lane| scalar(0).wrapping_add(lane * u64::from(ty.bytes())));
+                let read = |(&is_selected, address)| match is_selected {
+                    0 => Ok(0),
+                    _ => self.memory.load(address, ty).map(|lanes| lanes[0]),
+                };
+                args[1].iter().zip(addresses).map(read).collect::<Result<_, _>>()?
+            }
             Kind::Store | Kind::MaskedStore | Kind::PackedStore => {
                 let is_selected = |&lane: &usize| args.get(2).is_none_or(|mask| mask[lane] != 0);
                 for (count, lane) in (0..args[1].len()).filter(is_selected).enumerate() {

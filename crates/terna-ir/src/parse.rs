@@ -253,6 +253,7 @@ fn unknown() -> Inst {
 fn kind(name: &str) -> Option<Kind> {
     Some(match name.split_once('.').unwrap_or((name, "")) {
         ("load", "") => Kind::Load,
+        ("masked_load", "") => Kind::MaskedLoad,
         ("store", "") => Kind::Store,
         ("masked_store", "") => Kind::MaskedStore,
         ("packed_store", "") => Kind::PackedStore,

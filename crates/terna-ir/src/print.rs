@@ -29,6 +29,7 @@ impl Display for Kind {
             Kind::Constant(bits) => write!(f, "{bits:#x}"),
             Kind::Pure(op) => op.fmt(f),
             Kind::Load => f.write_str("load"),
+            Kind::MaskedLoad => f.write_str("masked_load"),
             Kind::Store => f.write_str("store"),
             Kind::MaskedStore => f.write_str("masked_store"),
             Kind::PackedStore => f.write_str("packed_store"),

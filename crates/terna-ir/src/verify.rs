@@ -118,6 +118,9 @@ fn is_well_typed(inst: &Inst, operands: &[Type]) -> bool {
     match (inst.kind, operands, inst.ty) {
         (Kind::Pure(op), _, result) => op.accepts(operands, result),
         (Kind::Load, [Type::PTR], result) => fits_memory(result),
+        (Kind::MaskedLoad, &[Type::PTR, mask], result) => {
+            result.is_vector() && fits_memory(result) && mask == result.condition()
+        }
         (Kind::Store, &[Type::PTR, value], Type::VOID) => fits_memory(value),
         (Kind::MaskedStore | Kind::PackedStore, &[Type::PTR, value, mask], Type::VOID) => {
             value.is_vector() && fits_memory(value) && mask == value.condition()

@@ -1,7 +1,15 @@
 //! The passes over the IR, and the order in which they run.
 
+mod clean;
+mod counter;
+mod hoist;
+mod if_convert;
 mod legalize;
+mod lift;
+mod preheader;
 mod remark;
+mod simplify;
+mod unroll;
 
 use terna_expr::Mode;
 use terna_ir::{Function, Target};
@@ -18,8 +26,28 @@ pub struct Pass {
     run: fn(&mut Function, &mut Context<'_>),
 }
 
+impl Pass {
+    const fn optional(name: &'static str, run: fn(&mut Function, &mut Context<'_>)) -> Pass {
+        Pass { name, is_required: false, run }
+    }
+}
+
 /// Every pass, in the order in which they run. A name may appear more than once.
-pub const PIPELINE: &[Pass] = &[Pass { name: "legalize", is_required: true, run: legalize::run }];
+pub const PIPELINE: &[Pass] = &[
+    CLEAN,
+    SIMPLIFY,
+    CLEAN,
+    Pass::optional("unroll", unroll::run),
+    Pass::optional("if-convert", if_convert::run),
+    SIMPLIFY,
+    CLEAN,
+    Pass::optional("hoist", hoist::run),
+    CLEAN,
+    Pass { name: "legalize", is_required: true, run: legalize::run },
+];
+
+const CLEAN: Pass = Pass::optional("clean", clean::run);
+const SIMPLIFY: Pass = Pass::optional("simplify", simplify::run);
 
 /// How to optimise.
 #[derive(Clone, Debug)]
@@ -30,6 +58,8 @@ pub struct Options {
     pub mode: Mode,
     /// Whether to transform wherever it is legal, even if it does not pay.
     pub force: bool,
+    /// Whether LLVM compiles the result. It has masked loads, and vectorises simple loops itself.
+    pub feeds_llvm: bool,
     /// The names of passes to leave out.
     pub skip: Vec<&'static str>,
 }
@@ -37,7 +67,7 @@ pub struct Options {
 impl Options {
     /// Every pass, with exact arithmetic and the cost model.
     pub fn new(target: Target) -> Options {
-        Options { target, mode: Mode::default(), force: false, skip: Vec::new() }
+        Options { target, mode: Mode::default(), force: false, feeds_llvm: false, skip: Vec::new() }
     }
 }
 
