@@ -43,14 +43,23 @@ pub struct Inst {
     pub args: Values,
     /// What its front end promises or permits.
     pub flags: Flags,
+    /// What is expected of a select's condition.
+    pub hint: Hint,
     /// Where it came from.
     pub origin: Origin,
 }
 
 impl Inst {
-    /// An instruction with no flags and no origin.
+    /// An instruction with no flags, no hint and no origin.
     pub fn new(kind: Kind, ty: Type, args: &[Value]) -> Inst {
-        Inst { kind, ty, args: args.into(), flags: Flags::NONE, origin: Origin::NONE }
+        Inst {
+            kind,
+            ty,
+            args: args.into(),
+            flags: Flags::NONE,
+            hint: Hint::None,
+            origin: Origin::NONE,
+        }
     }
 }
 
@@ -151,11 +160,14 @@ impl Flags {
     pub const NO_UNSIGNED_WRAP: Flags = Flags(2);
     /// A float sum or product may be computed in another order.
     pub const REASSOCIATE: Flags = Flags(4);
+    /// An opaque instruction uses its last operand only as the address of a load or a store.
+    pub const ACCESS: Flags = Flags(8);
 
-    pub(crate) const NAMES: [(Flags, &str); 3] = [
+    pub(crate) const NAMES: [(Flags, &str); 4] = [
         (Flags::NO_SIGNED_WRAP, "nsw"),
         (Flags::NO_UNSIGNED_WRAP, "nuw"),
         (Flags::REASSOCIATE, "reassoc"),
+        (Flags::ACCESS, "access"),
     ];
 
     /// Whether every flag of `other` is set.
@@ -174,7 +186,7 @@ impl Flags {
     }
 }
 
-/// What is expected of a branch's condition.
+/// What is expected of the condition of a branch or a select.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Hint {
     /// Nothing.
@@ -184,17 +196,30 @@ pub enum Hint {
     Likely,
     /// It nearly never holds.
     Unlikely,
+    /// It holds at least four times in five.
+    Usual,
+    /// It holds at most once in five.
+    Unusual,
+    /// It follows no pattern that the processor could learn.
+    Unpredictable,
 }
 
 impl Hint {
-    pub(crate) const NAMES: [(Hint, &str); 2] =
-        [(Hint::Likely, "likely"), (Hint::Unlikely, "unlikely")];
+    pub(crate) const NAMES: [(Hint, &str); 5] = [
+        (Hint::Likely, "likely"),
+        (Hint::Unlikely, "unlikely"),
+        (Hint::Usual, "usual"),
+        (Hint::Unusual, "unusual"),
+        (Hint::Unpredictable, "unpredictable"),
+    ];
 
     /// What is expected of the condition's negation.
     pub fn opposite(self) -> Hint {
         match self {
             Hint::Likely => Hint::Unlikely,
             Hint::Unlikely => Hint::Likely,
+            Hint::Usual => Hint::Unusual,
+            Hint::Unusual => Hint::Usual,
             other => other,
         }
     }

@@ -157,7 +157,8 @@ impl<'a> Parser<'a> {
 
         if let Some(kind) = kind(head).filter(|_| edges.is_empty()) {
             let value = result.unwrap_or_else(|| self.function.add_inst(unknown()));
-            self.function[value] = Inst { kind, ty: self.function.ty(value), args, flags, origin };
+            self.function[value] =
+                Inst { kind, ty: self.function.ty(value), args, flags, hint, origin };
             self.function[block].insts.push(value);
             return Ok(Place::Inside(block));
         }

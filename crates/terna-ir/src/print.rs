@@ -73,6 +73,9 @@ impl Printer<'_> {
         for (_, name) in Flags::NAMES.iter().filter(|(flag, _)| inst.flags.contains(*flag)) {
             write!(f, " !{name}")?;
         }
+        for (_, name) in Hint::NAMES.iter().filter(|(hint, _)| inst.hint == *hint) {
+            write!(f, " !{name}")?;
+        }
         write!(f, "{}", self.operands(&inst.args))?;
         end_line(f, inst.origin)
     }

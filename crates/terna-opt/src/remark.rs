@@ -30,6 +30,13 @@ pub enum Verdict {
         /// Where that is, if it is one place in the loop.
         culprit: Origin,
     },
+    /// Selects on one condition have become a branch.
+    Branched {
+        /// How many there were.
+        selects: usize,
+        /// Why the branch is better.
+        reason: String,
+    },
 }
 
 impl fmt::Display for Verdict {
@@ -39,6 +46,10 @@ impl fmt::Display for Verdict {
                 write!(f, "vectorised ({}; {lanes} lanes)", schemes.join(", "))
             }
             Verdict::NotVectorised { reason, .. } => write!(f, "not vectorised: {reason}"),
+            Verdict::Branched { selects: 1, reason } => write!(f, "select made a branch: {reason}"),
+            Verdict::Branched { selects, reason } => {
+                write!(f, "{selects} selects made one branch: {reason}")
+            }
         }
     }
 }
