@@ -6,6 +6,7 @@ mod hoist;
 mod if_convert;
 mod legalize;
 mod lift;
+mod lower;
 mod preheader;
 mod remark;
 mod simplify;
@@ -43,6 +44,10 @@ pub const PIPELINE: &[Pass] = &[
     CLEAN,
     Pass::optional("hoist", hoist::run),
     CLEAN,
+    Pass::optional("promote-extensions", lower::extensions::run),
+    Pass::optional("select-to-branch", lower::selects::run),
+    Pass::optional("reuse-compare", lower::compares::run),
+    Pass::optional("sink-addresses", lower::addresses::run),
     Pass { name: "legalize", is_required: true, run: legalize::run },
 ];
 
