@@ -3,11 +3,15 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use terna_ir::{
-    Block, Builder, Edge, Exit, Function, Hint, Inst, Kind, Loop, Op, Origin, Type, Value, Values,
+    Block, Builder, Edge, Exit, Flags, Function, Hint, Inst, Kind, Loop, Op, Origin, Type, Value,
+    Values,
 };
 
 use crate::read::{Body, Comparison, Local, LocalKind, Meaning, Operand, Span, Statement, Term};
 use crate::{Error, Result};
+
+/// How many values behind a `freeze` are searched for flags.
+const FREEZE_SEARCH_LIMIT: usize = 16;
 
 /// What in the text a value stands for.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -91,11 +95,14 @@ impl<'a> Body<'_, 'a> {
         addresses.into_iter().flatten().filter_map(|name| self.as_block(*self.names.get(name)?))
     }
 
-    /// Whether a statement's branch weights put one outcome above 99%.
+    /// What the metadata of a branch or a select says of its condition.
     fn hint(&self, statement: &Statement) -> Hint {
         match self.branch_weights(statement) {
-            Some([taken, other]) if taken > 99 * other => Hint::Likely,
-            Some([taken, other]) if other > 99 * taken => Hint::Unlikely,
+            _ if self.attachment(statement, "!unpredictable").is_some() => Hint::Unpredictable,
+            Some([holds, fails]) if holds > 99 * fails => Hint::Likely,
+            Some([holds, fails]) if fails > 99 * holds => Hint::Unlikely,
+            Some([holds, fails]) if holds > 4 * fails => Hint::Usual,
+            Some([holds, fails]) if fails > 4 * holds => Hint::Unusual,
             _ => Hint::None,
         }
     }
@@ -208,15 +215,45 @@ impl Lifter<'_, '_> {
             Meaning::Phi(_) => self.out.function.add_param(self.block, ty),
             Meaning::Unknown => self.opaque(statement, ty),
             _ if !is_modelled => self.opaque(statement, ty),
+            Meaning::Freeze if self.has_promises(&statement.operands[0]) => {
+                self.opaque(statement, ty)
+            }
             _ => self.modelled(statement, ty),
         };
         self.out.function[value].origin = self.origin;
         self.bind(statement.result, value, Source::Statement(number));
     }
 
+    /// Whether flags may be behind a value. A `freeze` makes it matter even where they are broken.
+    fn has_promises(&mut self, operand: &Operand) -> bool {
+        let mut tree = vec![self.operand(operand)];
+        for at in 0..FREEZE_SEARCH_LIMIT {
+            let Some(inst) = tree.get(at).map(|&value| &self.out.function[value]) else {
+                return false;
+            };
+            match inst.kind {
+                Kind::Param if inst.origin != Origin::NONE => return true,
+                Kind::Pure(_) if inst.flags != Flags::NONE => return true,
+                Kind::Pure(_) => tree.extend(&inst.args),
+                _ => {}
+            }
+        }
+        true
+    }
+
     fn opaque(&mut self, statement: &Statement, ty: Type) -> Value {
         let (args, kind) = (self.named_values(statement), Kind::Opaque(self.origin.0));
-        self.builder().inst(kind, ty, &args)
+        let value = self.builder().inst(kind, ty, &args);
+        let is_access = matches!(self.out.body.opcode(statement), "load" | "store");
+        if is_access
+            && matches!(
+                statement.operands[0],
+                Operand { term: Term::Local(_), model: Type::PTR, .. }
+            )
+        {
+            self.out.function[value].flags = Flags::ACCESS;
+        }
+        value
     }
 
     fn modelled(&mut self, statement: &Statement, ty: Type) -> Value {
@@ -237,7 +274,11 @@ impl Lifter<'_, '_> {
             Meaning::Store => b.inst(Kind::Store, ty, &args),
             _ => unreachable!("the others are no instructions"),
         };
-        self.out.function[value].flags = statement.flags;
+        let inst = &mut self.out.function[value];
+        inst.flags = statement.flags;
+        if inst.kind == Kind::Pure(Op::Select) {
+            inst.hint = self.out.body.hint(statement);
+        }
         for &step in &self.out.function[self.block].insts[first..] {
             self.out.sources[step] = Source::Step;
         }

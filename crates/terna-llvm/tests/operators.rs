@@ -39,6 +39,7 @@ fn cases() -> Vec<Case> {
         }
     }
     for ty in types(&[8]).into_iter().filter(|ty| !ty.is_bool()) {
+        cases.push((Kind::MaskedLoad, ty, vec![ty, ty.condition()]));
         for kind in [Kind::MaskedStore, Kind::PackedStore] {
             cases.push((kind, Type::VOID, vec![ty, ty.condition()]));
         }
@@ -63,7 +64,9 @@ fn build(function: &mut Function, (kind, ty, operands): &Case) {
         let address = b.op_with(Op::Offset, input, (SLOT * index) as i64);
         args.push(load(b, operand, address));
     }
-    if *ty == Type::VOID {
+    if *kind == Kind::MaskedLoad {
+        args[0] = input;
+    } else if *ty == Type::VOID {
         b.inst(*kind, *ty, &[output, args[0], args[1]]);
         return;
     }

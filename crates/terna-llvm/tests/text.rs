@@ -96,7 +96,7 @@ fn models_only_what_may_move() {
         store v6, -1.5:f32
         leave.21 v12 -> b2(v3, v27), b2(v3, v27), b1
     b1:
-        branch v25 -> b2(v4, v5), b3
+        branch !unpredictable v25 -> b2(v4, v5), b3
     b2(v28: i64, v29: opaque):
         leave.26 v28
     b3:

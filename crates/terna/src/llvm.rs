@@ -22,6 +22,9 @@ const VECTORIZE: &str = "vectorize";
 /// The passes that bring a loop into the form that the vectoriser reads, and tidy up after it.
 const SUPPORT: [&str; 4] = ["simplify", "clean", "hoist", "if-convert"];
 
+/// The passes that trade size for speed.
+const GROWING: [&str; 4] = [VECTORIZE, "unroll", "select-to-branch", "sink-addresses"];
+
 /// How to optimise a module.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -192,19 +195,29 @@ impl<'a> Optimizer<'_, 'a> {
         if (has("optnone") && !rewrite_all) || has("naked") || has("presplitcoroutine") {
             return Err(Error::Unmodelled("it is not to be optimised"));
         }
-        let target = target.clone().or_else(|| self.target_of(definition));
+        let target = target
+            .clone()
+            .or_else(|| self.target_of(definition))
+            .filter(|_| !has("noimplicitfloat"));
         let target =
-            target.ok_or(Error::Unmodelled("its target has no vectors that Terna knows"))?;
-        let is_small = has("optsize") || has("minsize");
+            target.ok_or(Error::Unmodelled("it may use no vector registers that Terna knows"))?;
+
         let mut skip = Vec::from_iter(PIPELINE.iter().map(|pass| pass.name));
         skip.retain(|name| !passes.contains(name));
-        if has("noimplicitfloat") || (is_small && !force) {
-            skip.push(VECTORIZE);
-        } else if passes.contains(&VECTORIZE) {
+        if passes.contains(&VECTORIZE) {
             skip.retain(|name| !SUPPORT.contains(name));
         }
+        if (has("optsize") || has("minsize")) && !force {
+            skip.extend(GROWING);
+        }
         let mode = Mode { poison: true, ..Mode::default() };
-        Ok(terna_opt::Options { mode, force: *force, skip, ..terna_opt::Options::new(target) })
+        Ok(terna_opt::Options {
+            mode,
+            force: *force,
+            feeds_llvm: true,
+            skip,
+            ..terna_opt::Options::new(target)
+        })
     }
 
     fn target_of(&self, definition: &Definition<'a>) -> Option<Target> {

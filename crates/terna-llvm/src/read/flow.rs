@@ -81,9 +81,13 @@ impl<'a> Body<'_, 'a> {
                         continue;
                     }
                     Meaning::Record => {}
- _ if number != self.terminator(block) && self.references(statement).any(|(local, _)| self.as_block(local).is_some()) => {
-   return Err(fault("only a phi or a terminator may name a block"));
- }
+                    _ if number != self.terminator(block)
+                        && self
+                            .references(statement)
+                            .any(|(local, _)| self.as_block(local).is_some()) =>
+                    {
+                        return Err(fault("only a phi or a terminator may name a block"));
+                    }
                     _ => (self.references(statement))
                         .try_for_each(|(local, span)| self.check_use(local, span, number, block))?,
                 }

@@ -97,7 +97,8 @@ impl<'a> Module<'a> {
         let is_named = has_sigil(first) && cursor.eat("=");
         match (first.kind, self.spelling(first)) {
             (TokenKind::Global, _) if is_named => {
-                self.define_global(first, Span::default())?; cursor.skip();
+                self.define_global(first, Span::default())?;
+                cursor.skip();
                 self.skip_to_stray_word(&mut cursor);
             }
             (TokenKind::Symbol, _) if is_named => self.skip_to_stray_word(&mut cursor),

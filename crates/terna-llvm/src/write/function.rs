@@ -10,7 +10,7 @@ use super::operators::{Emitter, Operand};
 use super::records::{Record, Records};
 use super::{Additions, metadata};
 use crate::lift::{Lifted, Source};
-use crate::read::{Local, Span, Statement, Term};
+use crate::read::{Local, Meaning, Span, Statement, Term};
 use crate::{Error, Result};
 
 pub fn write<'a>(
@@ -112,7 +112,7 @@ impl Writer<'_, '_, '_> {
         let (param, arrivals) = (code.function[block].params[at], &self.arrivals[block]);
         let is_intact = !code.is_exact(param)
             && arrivals.iter().all(|&(from, index)| code.is_faithful_input(from, index, at));
-        let source = code.statement(param);
+        let source = code.statement(param).filter(|of| matches!(of.meaning, Meaning::Phi(_)));
         let head =
             match source.filter(|_| is_intact).and_then(|phi| Some((phi, phi.operands.first()?))) {
                 Some((phi, first)) => code.body.text(code.body.span(phi).to(first.ty_span)).into(),
@@ -123,9 +123,12 @@ impl Writer<'_, '_, '_> {
             format!("[ {}, {label} ]", self.input(from, index, at).text)
         };
         let entries = arrivals.iter().map(entry).collect::<Vec<_>>().join(", ");
-        let attachments = source.map(|phi| metadata::attachments(code, phi, |_| true));
+        let attachments = match source {
+            Some(phi) => metadata::attachments(code, phi, |_| true),
+            None => metadata::location(code, code.function[param].origin),
+        };
         let text = format!("{head} {entries}");
-        self.out.line(Some(&names.values[param]), &text, &attachments.unwrap_or_default());
+        self.out.line(Some(&names.values[param]), &text, &attachments);
         Ok(())
     }
 
@@ -151,7 +154,13 @@ impl Writer<'_, '_, '_> {
                 self.out.location = metadata::location(code, inst.origin);
                 let (text, mut attachments) = (self.rewritten(value)?, self.out.location.clone());
                 if inst.kind == Kind::Pure(Op::Select) {
-                    attachments += &metadata::expectation(code, inst.origin, inst.args[0]);
+                    attachments += &metadata::expectation(
+                        code,
+                        inst.origin,
+                        inst.args[0],
+                        inst.hint,
+                        self.out.additions,
+                    );
                 }
                 self.out.line(name, &text, &attachments);
             }

@@ -23,17 +23,40 @@ pub fn location(code: &Fidelity<'_, '_>, origin: Origin) -> String {
     statement.map_or_else(String::new, |of| attachments(code, of, |kind| kind == "!dbg"))
 }
 
-/// What the source says of `condition`, if that is what the select or branch `origin` tested.
-pub fn expectation(code: &Fidelity<'_, '_>, origin: Origin, condition: Value) -> String {
-    let tests_it = |statement: &&Statement| match statement.operands.first().map(|o| o.term) {
-        Some(Term::Local(local)) => {
-            code.lifted.values[local].is_some_and(|old| code.is_same(old, condition))
-        }
-        _ => false,
+/// What is expected of the condition of a select or a branch. The source's own figures serve
+/// if the statement at `origin` tested the same condition; otherwise the hint is all that is left.
+pub fn expectation(
+    code: &Fidelity<'_, '_>,
+    origin: Origin,
+    condition: Value,
+    hint: Hint,
+    additions: &mut Additions<'_, '_>,
+) -> String {
+    let source = code.body.statement(origin);
+    let tested = source.and_then(|statement| match statement.operands.first()?.term {
+        Term::Local(local) => code.lifted.values[local],
+        _ => None,
+    });
+    let is_same = |old: Value| {
+        code.current(old) == condition && code.function[old].kind == code.lifted.function[old].kind
     };
-    let statement = code.body.statement(origin).filter(tests_it);
-    let keep = |kind: &str| matches!(kind, "!prof" | "!unpredictable");
-    statement.map_or_else(String::new, |of| attachments(code, of, keep))
+    if let Some(source) = source.filter(|_| tested.is_some_and(is_same)) {
+        return attachments(code, source, |kind| matches!(kind, "!prof" | "!unpredictable"));
+    }
+    // The extremes are the weights that clang gives to `__builtin_expect`.
+    match hint {
+        Hint::None => String::new(),
+        Hint::Unpredictable => format!(", !unpredictable {}", additions.shared_node("!{}")),
+        Hint::Likely => weights([2000, 1], additions),
+        Hint::Usual => weights([9, 1], additions),
+        Hint::Unusual => weights([1, 9], additions),
+        Hint::Unlikely => weights([1, 2000], additions),
+    }
+}
+
+fn weights([holds, fails]: [u64; 2], additions: &mut Additions<'_, '_>) -> String {
+    let node = format!(r#"!{{!"branch_weights", i32 {holds}, i32 {fails}}}"#);
+    format!(", !prof {}", additions.shared_node(&node))
 }
 
 /// The `!llvm.loop` node of each header whose loop is new or has been vectorised.
@@ -88,18 +111,13 @@ pub fn of_exit(
     let mut text = match (source.filter(|old| is_intact(old)), &data.exit) {
         (Some(old), _) => attachments(code, old, |kind| kind != "!llvm.loop"),
         (None, &Exit::Branch(condition, _, hint)) => {
-            let mut known = expectation(code, data.origin, condition);
-            if known.is_empty() {
-                let is_swapped = |old: &&Statement| {
-                    body.successors(old.block).eq(targets().collect::<Vec<_>>().into_iter().rev())
-                };
-                let swapped = source.filter(is_swapped).and_then(|old| body.branch_weights(old));
-                if let Some([a, b]) = swapped.map(|[a, b]| [b, a]).or(weights(hint)) {
-                    let node = format!(r#"!{{!"branch_weights", i32 {a}, i32 {b}}}"#);
-                    known = format!(", !prof {}", additions.shared_node(&node));
-                }
-            }
-            location(code, data.origin) + &known
+            let is_swapped = |old: &&Statement| body.successors(old.block).eq(targets().rev());
+            let expected = match source.filter(is_swapped).and_then(|old| body.branch_weights(old))
+            {
+                Some([holds, fails]) => weights([fails, holds], additions),
+                None => expectation(code, data.origin, condition, hint, additions),
+            };
+            location(code, data.origin) + &expected
         }
         _ => location(code, data.origin),
     };
@@ -109,13 +127,4 @@ pub fn of_exit(
         .or_else(|| headers().find_map(|header| body.loop_node(source_loop(code, header)?)));
     text.extend(node.into_iter().flat_map(|node| [", !llvm.loop ", node]));
     text
-}
-
-/// The weights that clang gives to `__builtin_expect`.
-fn weights(hint: Hint) -> Option<[u64; 2]> {
-    match hint {
-        Hint::Likely => Some([2000, 1]),
-        Hint::Unlikely => Some([1, 2000]),
-        _ => None,
-    }
 }

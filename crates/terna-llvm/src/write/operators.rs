@@ -342,8 +342,13 @@ impl Emitter<'_, '_, '_> {
     pub fn access(&mut self, kind: Kind, ty: Type, args: &[Operand]) -> Option<String> {
         Some(match (kind, args) {
             (Kind::Load, [address]) => format!("load {}, {address}, align 1", spell(ty)),
+            (Kind::MaskedLoad, [address, mask]) => {
+                self.masked("masked.load", ty, ty, &[address], &[mask, &Operand::constant(ty, 0)])
+            }
             (Kind::Store, [address, value]) => format!("store {value}, {address}, align 1"),
-            (Kind::MaskedStore, [address, value, mask]) => self.masked("masked.store", value.ty, ty, &[value, address], &[mask]),
+            (Kind::MaskedStore, [address, value, mask]) => {
+                self.masked("masked.store", value.ty, ty, &[value, address], &[mask])
+            }
             (Kind::PackedStore, [address, value, mask]) => {
                 self.call("masked.compressstore", &[value.ty], ty, &[value, address, mask])
             }
