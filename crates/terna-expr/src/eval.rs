@@ -69,6 +69,16 @@ pub fn lane(op: Op, result: Elem, operand: Elem, args: &[u64]) -> Option<u64> {
     match (op, operand) {
         (Op::Select, _) => Some(if a != 0 { b } else { args[2] }),
         (Op::Bitcast, _) => Some(a),
+        (Op::MulAdd, _) => {
+            let [a, b, c] = [a, b, args[2]].map(|bits| operand.decode_float(bits));
+            let is_single = operand.bits() == 32;
+            let sum = if is_single {
+                (a as f32).mul_add(b as f32, c as f32).into()
+            } else {
+                a.mul_add(b, c)
+            };
+            Some(result.encode_float(sum))
+        }
         (Op::Intrinsic(function), _) => function.lane(operand, a, b),
         (_, Elem::Float(_)) => Some(float(op, result, operand, a, b)),
         _ => integer(op, result, operand, a, b),

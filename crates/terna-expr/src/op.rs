@@ -51,6 +51,9 @@ macro_rules! operators {
             Reduce(Fold),
             /// A function that only expression text has. It never appears in the IR.
             Intrinsic(Intrinsic),
+            /// `a * b + c` for floats, rounded once. Only LLVM IR has it, and LLVM rounds twice
+            /// for a machine that cannot do better.
+            MulAdd,
         }
 
         impl Op {
@@ -66,6 +69,7 @@ macro_rules! operators {
                     Op::Interleave(_) => "interleave",
                     Op::Reduce(_) => "reduce",
                     Op::Intrinsic(function) => function.name(),
+                    Op::MulAdd => "mul_add",
                 }
             }
 
@@ -78,6 +82,7 @@ macro_rules! operators {
                     },
                     Op::Slice { .. } | Op::Interleave(_) | Op::Reduce(_) => Special,
                     Op::Intrinsic(_) => Special,
+                    Op::MulAdd => Uniform(3, FLOAT),
                 }
             }
         }
@@ -356,6 +361,7 @@ impl FromStr for Op {
                 stride: stride.parse().map_err(drop)?,
             }),
             ["interleave", parts] => parts.parse().map(Op::Interleave).map_err(drop),
+            ["mul_add"] => Ok(Op::MulAdd),
             ["reduce", op] => Fold::of(op.parse()?).map(Op::Reduce).ok_or(()),
             _ => (Op::PLAIN.iter().copied())
                 .chain(Math::ALL.iter().copied().map(Op::Math))

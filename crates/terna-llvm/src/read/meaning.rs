@@ -191,7 +191,7 @@ fn comparison(opcode: &str, predicate: &str) -> Option<Comparison> {
 }
 
 /// The intrinsics that are operators, with how many of their arguments are operands.
-pub const INTRINSICS: [(&str, Op, usize); 20] = [
+pub const INTRINSICS: [(&str, Op, usize); 21] = [
     ("smin", Op::Min, 2),
     ("smax", Op::Max, 2),
     ("umin", Op::UMin, 2),
@@ -206,6 +206,7 @@ pub const INTRINSICS: [(&str, Op, usize); 20] = [
     ("abs", Op::Abs, 1),
     ("fabs", Op::Abs, 1),
     ("copysign", Op::CopySign, 2),
+    ("fmuladd", Op::MulAdd, 3),
     ("sqrt", Op::Sqrt, 1),
     ("floor", Op::Floor, 1),
     ("ceil", Op::Ceil, 1),
@@ -525,7 +526,7 @@ impl Reader<'_, '_> {
         let Some(&(_, op, count)) = INTRINSICS.iter().find(|entry| Some(entry.0) == name) else {
             return Ok((Meaning::Unknown, Some(ty)));
         };
-        for separator in ["(", ","].into_iter().take(count) {
+        for separator in ["(", ",", ","].into_iter().take(count) {
             self.cursor.expect(separator)?;
             let ty = self.ty()?;
             while matches!(
