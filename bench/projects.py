@@ -33,7 +33,7 @@ CRATES = {
     "libz-sys": "1.1.33",
     "audiopus_sys": "0.2.2",
 }
-# What `terna cc` gives to Terna: optimised, but neither vectorised nor partly unrolled.
+# For IR that is optimised, but neither vectorised nor partly unrolled.
 SCALAR = ["-fno-vectorize", "-fno-slp-vectorize", "-mllvm", "-unroll-runtime=false"]
 SCALAR += ["-mllvm", "-unroll-allow-partial=false"]
 

@@ -27,9 +27,9 @@ const ONCE_ONLY: [&str; 12] = [
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job(Vec<String>);
 
-/// Splits what `clang -###` prints into the jobs and the other lines.
-pub fn parse(mut listing: &str) -> Option<(Vec<Job>, Vec<&str>)> {
-    let (mut jobs, mut other_lines) = (Vec::new(), Vec::new());
+/// Finds the jobs in what `clang -###` prints.
+pub fn parse(mut listing: &str) -> Option<Vec<Job>> {
+    let mut jobs = Vec::new();
     while !listing.is_empty() {
         let mut words = Vec::new();
         while let Some(quoted) = listing.strip_prefix(" \"") {
@@ -44,21 +44,19 @@ pub fn parse(mut listing: &str) -> Option<(Vec<Job>, Vec<&str>)> {
             words.push(word);
             listing = chars.as_str();
         }
-        let (line, rest) =
-            listing.split_at(listing.find('\n').map_or(listing.len(), |end| end + 1));
-        if words.is_empty() {
-            other_lines.push(line)
-        } else {
-            jobs.push(Job(words))
-        }
-        listing = rest;
+        jobs.extend((!words.is_empty()).then_some(Job(words)));
+        listing = listing.split_once('\n').map_or("", |(_, rest)| rest);
     }
-    Some((jobs, other_lines))
+    Some(jobs)
 }
 
 impl Job {
     fn has(&self, word: &str) -> bool {
         self.0.iter().any(|own| own == word)
+    }
+
+    pub fn is_compilation(&self) -> bool {
+        self.has("-cc1")
     }
 
     pub fn mentions(&self, path: &Path) -> bool {
@@ -70,42 +68,31 @@ impl Job {
         self.0.last().expect("a job has a program")
     }
 
-    /// Whether the job's input would still be there for clang, should Terna have nothing to add.
-    pub fn may_run_twice(&self) -> bool {
-        let is_stream = |path| Path::new(path).metadata().is_ok_and(|file| !file.is_file());
-        !self.has("-cc1") || !(self.source() == "-" || is_stream(self.source()))
+    pub fn output(&self) -> Option<&str> {
+        self.0.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| pair[1].as_str())
     }
 
-    /// The job that optimises the source and prints it as IR, if this one compiles a source with
-    /// LLVM's own vectoriser on.
-    pub fn front_half(&self) -> Option<Job> {
-        let [_, mode, .., x, language, _] = &self.0[..] else { return None };
-        let level = self.0.iter().rfind(|word| word.starts_with("-O"))?;
+    /// Whether its source is one that can be read only once.
+    pub fn reads_a_stream(&self) -> bool {
+        self.is_compilation() && !Path::new(self.source()).is_file()
+    }
+
+    /// Whether this job compiles the source of `module` to machine code with LLVM's own
+    /// vectoriser on, in a way that can be taken up again from the module.
+    pub fn may_resume_from(&self, module: &str) -> bool {
+        let [.., x, language, source] = &self.0[..] else { return false };
+        let level = self.0.iter().rfind(|word| word.starts_with("-O")).map(String::as_str);
         let is_once_only = |word: &String| ONCE_ONLY.iter().any(|start| word.starts_with(start));
-        let action = self.0.iter().position(|word| word == "-emit-obj" || word == "-S")?;
-        if (mode != "-cc1" || x != "-x" || !LANGUAGES.contains(&language.as_str()))
-            || !["-O2", "-O3", "-Ofast"].contains(&level.as_str())
-            || !self.has("-vectorize-loops")
-            || self.0.iter().any(is_once_only)
-        {
-            return None;
-        }
-        let mut words = self.0.clone();
-        words[action] = "-emit-llvm".into();
-        words.retain(|word| word != "-vectorize-loops" && word != "-vectorize-slp");
-        // `-fno-unroll-loops` would leave metadata that stops unrolling in the back half too.
-        for option in ["-unroll-runtime=false", "-unroll-allow-partial=false"] {
-            let name = option.trim_end_matches("=false");
-            if !words.iter().any(|word| word.split('=').next() == Some(name)) {
-                words.extend(["-mllvm".into(), option.into()]);
-            }
-        }
-        words.extend(["-o".into(), "-".into()]);
-        Some(Job(words))
+        module.lines().take(2).any(|line| line == format!("; ModuleID = '{source}'"))
+            && (x == "-x" && LANGUAGES.contains(&language.as_str()))
+            && matches!(level, Some("-O2" | "-O3" | "-Ofast"))
+            && (self.has("-emit-obj") || self.has("-S"))
+            && self.has("-vectorize-loops")
+            && !self.0.iter().any(is_once_only)
     }
 
-    /// The job that takes the front half's IR from standard input to this job's output.
-    pub fn back_half(&self) -> Job {
+    /// The job that makes this one's output from a module on standard input.
+    pub fn resumed(&self) -> Job {
         let mut words = self.0[..self.0.len() - 2].to_vec();
         // Textual IR cannot be read without its names, and Terna's work is always verified.
         words.retain(|word| word != "-discard-value-names" && word != "-disable-llvm-verifier");
@@ -116,12 +103,12 @@ impl Job {
         Job(words)
     }
 
-    /// Runs the job and gives its piped output, if it succeeds. What it says goes to `said`.
-    pub fn run(&self, input: Option<&str>, output: Stdio, said: &mut Vec<u8>) -> Option<Vec<u8>> {
+    /// Runs the job, and gives what it prints or why it failed. Clang has given its warnings.
+    pub fn run(&self, input: Option<&str>) -> Result<Vec<u8>, String> {
         let mut command = Command::new(&self.0[0]);
-        command.args(&self.0[1..]).stdout(output).stderr(Stdio::piped());
-        command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
-        let finished = command.spawn().and_then(|mut child| {
+        command.args(&self.0[1..]).stdin(Stdio::piped());
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let finished = child.and_then(|mut child| {
             let feed = child.stdin.take().zip(input);
             thread::scope(|scope| {
                 // If the job stops reading, its status tells why.
@@ -129,9 +116,10 @@ impl Job {
                 child.wait_with_output()
             })
         });
-        let finished = finished.map_err(|error| said.extend(error.to_string().bytes())).ok()?;
-        said.extend(finished.stderr);
-        finished.status.success().then_some(finished.stdout)
+        match finished.map_err(|error| format!("cannot run {}: {error}", self.0[0]))? {
+            output if output.status.success() => Ok(output.stdout),
+            output => Err(String::from_utf8_lossy(&output.stderr).trim_end().into()),
+        }
     }
 }
 
@@ -143,9 +131,8 @@ mod tests {
     fn reads_quoted_words_across_lines() {
         let listing =
             "clang version 22\n (in-process)\n \"cc\" \"-D\" \"S=\\\"a\nb\\$\\\\\"\n \"ld\"\n";
-        let (jobs, other_lines) = parse(listing).unwrap();
+        let jobs = parse(listing).unwrap();
         let words = |words: &[&str]| Job(words.iter().map(|&word| word.into()).collect());
         assert_eq!(jobs, [words(&["cc", "-D", "S=\"a\nb$\\"]), words(&["ld"])]);
-        assert_eq!(other_lines, ["clang version 22\n", " (in-process)\n"]);
     }
 }

@@ -1,16 +1,17 @@
 //! Stands in for clang, and sends each C or C++ source through Terna on the way.
 //!
-//! Clang itself says which jobs a command line needs. Each job that compiles a source is cut in
-//! two, with Terna between the halves. If Terna changes nothing, or if anything fails, the command
-//! line goes to clang as it is, so its objects, diagnostics and exit status are clang's own.
+//! Clang first runs the command line as it is, so that diagnostics, dependency files and the exit
+//! status are its own, and saves each module as it stands just before LLVM's vectoriser. If Terna
+//! changes none of them, that is all. Otherwise clang is asked which jobs the command line needs,
+//! and those that the change affects are run again, from Terna's module.
 
 mod job;
 
-use std::env;
-use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::{env, fs};
 
 use self::job::Job;
 use crate::llvm;
@@ -18,19 +19,40 @@ use crate::llvm;
 /// The names under which clang is looked for, best first.
 const CLANGS: [&str; 5] = ["clang-22", "clang-21", "clang-20", "clang-19", "clang"];
 
-/// Why clang could not be run.
+const OLDEST_CLANG: u32 = 19;
+const HOW_TO_INSTALL: &str = "Install clang 19 to 22 (on Debian or Ubuntu, `apt install clang-22`), \
+                              or give its path in TERNA_CLANG";
+
+/// Why clang could not be run, or heard.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// There is none on the PATH.
-    #[error(
-        "cannot find clang on the PATH\n\
-         Install clang 19 to 22 (on Debian or Ubuntu, `apt install clang-22`), \
-         or give its path in TERNA_CLANG"
-    )]
+    #[error("cannot find clang on the PATH\n{HOW_TO_INSTALL}")]
     NoClang,
+    /// This one has this major version, whose IR Terna does not read.
+    #[error("{} is clang {}, which is too old\n{HOW_TO_INSTALL}", .0.display(), .1)]
+    TooOld(PathBuf, u32),
     /// This one does not start.
     #[error("cannot run {}: {}", .0.display(), .1)]
     Start(PathBuf, io::Error),
+    /// A job failed when it was run again, and said this.
+    #[error("{0}")]
+    Job(String),
+    /// What clang printed could not be passed on.
+    #[error("cannot write the result: {0}")]
+    Output(io::Error),
+}
+
+/// Why Terna's code could not take the place of clang's.
+enum Setback {
+    Harmless(String),
+    OutputLost(String),
+}
+
+impl Setback {
+    fn harmless(reason: impl ToString) -> Setback {
+        Setback::Harmless(reason.to_string())
+    }
 }
 
 /// A clang, with Terna in it.
@@ -59,91 +81,120 @@ impl Compiler {
 
     /// Does what `clang ARGS` does, on this process's standard streams, and gives the status.
     pub fn run(&self, args: &[OsString]) -> Result<ExitStatus, Error> {
-        let mut messages = Vec::new();
-        let outcome = if may_optimise(args) { self.optimise(args, &mut messages) } else { None };
-        if outcome == Some(Outcome::Done) {
-            let _ = io::stderr().write_all(&messages);
-            return Ok(ExitStatus::default());
+        let cannot_start = |error| Error::Start(self.clang.clone(), error);
+        let Some(scratch) = may_optimise(args).then(tempfile::tempdir).and_then(Result::ok) else {
+            return Command::new(&self.clang).args(args).status().map_err(cannot_start);
+        };
+        if let Some(version) = self.version().filter(|&version| version < OLDEST_CLANG) {
+            return Err(Error::TooOld(self.clang.clone(), version));
         }
-        let status = Command::new(&self.clang).args(args).status();
-        let status = status.map_err(|error| Error::Start(self.clang.clone(), error))?;
-        if let (Some(Outcome::Failed(reason)), true) = (outcome, status.success()) {
-            let _ = writeln!(io::stderr(), "terna: warning: compiled by clang alone: {reason}");
+        let Output { status, mut stdout, .. } =
+            self.run_and_save(args, scratch.path()).map_err(cannot_start)?;
+        match status.success().then(|| self.improve(args, scratch.path(), &mut stdout)) {
+            Some(Err(Setback::Harmless(reason))) => {
+                let _ =
+                    writeln!(io::stderr(), "terna: warning: keeping clang's own code: {reason}");
+            }
+            Some(Err(Setback::OutputLost(reason))) => return Err(Error::Job(reason)),
+            _ => {}
         }
-        Ok(status)
+        match io::stdout().write_all(&stdout).and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(error)),
+            _ => Ok(status),
+        }
     }
 
-    /// Runs the jobs with Terna between their halves, unless there is nothing for Terna to do.
-    fn optimise(&self, args: &[OsString], messages: &mut Vec<u8>) -> Option<Outcome> {
-        // Clang names its temporary files in here, so they go however the jobs end.
-        let scratch = tempfile::tempdir().ok()?;
-        let jobs = self.plan(args, scratch.path().as_os_str(), messages)?;
-        let _scratch = jobs.iter().any(|job| job.mentions(scratch.path())).then_some(scratch);
+    /// The major version, from the program's name if that tells.
+    fn version(&self) -> Option<u32> {
+        let named = self.clang.file_name()?.to_str().and_then(|name| name.strip_prefix("clang-"));
+        named.and_then(|number| number.parse().ok()).or_else(|| {
+            let output = Command::new(&self.clang).arg("-dumpversion").output().ok()?;
+            str::from_utf8(&output.stdout).ok()?.split('.').next()?.parse().ok()
+        })
+    }
 
+    /// Runs clang, and has it save each module in `folder` once inlining is done.
+    fn run_and_save(&self, args: &[OsString], folder: &Path) -> io::Result<Output> {
+        let mut place = OsString::from("-ir-dump-directory=");
+        place.push(folder);
+        let mut clang = Command::new(&self.clang);
+        clang.args(["--start-no-unused-arguments", "-mllvm", "-print-after=rpo-function-attrs"]);
+        clang.arg("-mllvm").arg(place).arg("--end-no-unused-arguments").args(args);
+        clang.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output()
+    }
+
+    /// Optimises the modules in `folder`, and redoes what clang made from those that change.
+    /// `stdout` is what clang has written to its standard output.
+    fn improve(
+        &self,
+        args: &[OsString],
+        folder: &Path,
+        stdout: &mut Vec<u8>,
+    ) -> Result<(), Setback> {
         let mut modules = Vec::new();
+        for file in fs::read_dir(folder).map_err(Setback::harmless)? {
+            let bytes = file.and_then(|file| fs::read(file.path())).map_err(Setback::harmless)?;
+            // Only the comment that names the source can be anything but ASCII.
+            let module = llvm::optimize(&String::from_utf8_lossy(&bytes), &self.options);
+            modules.push(module.map_err(Setback::harmless)?);
+        }
+        if modules.iter().all(|module| module.changed.is_empty()) && !self.remarks {
+            return Ok(());
+        }
+
+        let jobs = self.plan(args, folder);
+        let jobs = jobs.ok_or_else(|| Setback::harmless("its list of jobs cannot be read"))?;
+        let mut work = Vec::new();
         for job in &jobs {
-            let Some(front) = job.front_half() else {
-                modules.push(None);
-                continue;
-            };
-            let mut said = Vec::new();
-            let text = String::from_utf8(front.run(None, Stdio::piped(), &mut said)?).ok()?;
-            let output = match llvm::optimize(&text, &self.options) {
-                Ok(output) => output,
-                Err(error) => return Some(Outcome::Failed(error.message().into())),
-            };
-            for remark in output.remarks.iter().filter(|_| self.remarks) {
+            let module = modules.iter().find(|module| job.may_resume_from(&module.text));
+            for remark in module.iter().flat_map(|module| &module.remarks).filter(|_| self.remarks)
+            {
                 let _ = writeln!(io::stderr(), "{}: {remark}", job.source());
             }
-            modules.push((!output.changed.is_empty()).then_some((output.text, said)));
-        }
-        modules.iter().flatten().next()?;
-
-        for (job, module) in jobs.iter().zip(modules) {
-            let mut said = Vec::new();
-            let succeeded = match module {
-                Some((text, diagnostics)) => {
-                    messages.extend(diagnostics);
-                    job.back_half().run(Some(&text), Stdio::inherit(), &mut said)
-                }
-                None => job.run(None, Stdio::inherit(), &mut said),
-            };
-            if succeeded.is_none() {
-                return Some(Outcome::Failed(String::from_utf8_lossy(&said).trim_end().into()));
+            match module.filter(|module| !module.changed.is_empty()) {
+                Some(module) => work.push((job.resumed(), Some(module.text.as_str()))),
+                // Its output is still there, unless that was a temporary file.
+                None if job.is_compilation() && !job.mentions(folder) => {}
+                None if job.reads_a_stream() => return Ok(()),
+                None => work.push((job.clone(), None)),
             }
-            messages.extend(said);
         }
-        Some(Outcome::Done)
+        let prints =
+            |job: &Job| job.output().is_some_and(|path| ["-", "/dev/stdout"].contains(&path));
+        if work.iter().all(|(_, module)| module.is_none())
+            || jobs.iter().filter(|job| prints(job)).count() > 1
+        {
+            return Ok(());
+        }
+        for (job, module) in work {
+            let printed = job.run(module).map_err(|reason| {
+                // A compilation that fails leaves the old file, but a linker may not.
+                let is_lost = !job.is_compilation()
+                    && job.output().is_some_and(|path| !Path::new(path).exists());
+                if is_lost { Setback::OutputLost(reason) } else { Setback::Harmless(reason) }
+            })?;
+            if prints(&job) {
+                *stdout = printed;
+            }
+        }
+        Ok(())
     }
 
-    /// Asks clang for the jobs that `args` need, and keeps its warnings about them.
-    fn plan(&self, args: &[OsString], scratch: &OsStr, warnings: &mut Vec<u8>) -> Option<Vec<Job>> {
+    /// Asks clang for the jobs that `args` need, with their temporary files in `folder`.
+    fn plan(&self, args: &[OsString], folder: &Path) -> Option<Vec<Job>> {
         let mut clang = Command::new(&self.clang);
-        // The jobs write to a pipe, so they have to be told that a terminal is behind it.
-        let has_colour = io::stderr().is_terminal()
-            && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-            && env::var_os("TERM").is_some_and(|name| name != "dumb");
-        clang.arg("-###").args(has_colour.then_some("-fcolor-diagnostics")).args(args);
-        let output = clang.env("TMPDIR", scratch).stdin(Stdio::null()).output().ok()?;
-        let listing = String::from_utf8(output.stderr).ok().filter(|_| output.status.success())?;
-        let (jobs, other_lines) = job::parse(&listing)?;
-        let is_warning = |line: &&str| line.contains("warning: ") || line.contains("note: ");
-        warnings.extend(other_lines.into_iter().filter(is_warning).flat_map(str::bytes));
-        jobs.iter().all(Job::may_run_twice).then_some(jobs)
+        let output = clang.arg("-###").args(args).env("TMPDIR", folder).output().ok()?;
+        job::parse(str::from_utf8(&output.stderr).ok()?).filter(|_| output.status.success())
     }
 }
 
-#[derive(PartialEq)]
-enum Outcome {
-    Done,
-    /// Terna could not read clang's output, or a later job failed.
-    Failed(String),
-}
-
-/// A quick look, which spares most commands that compile nothing the cost of a plan.
+/// Whether the command line may ask for vectorisation, and can take more options unnoticed.
 fn may_optimise(args: &[OsString]) -> bool {
-    let has =
-        |prefix: &str| args.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()));
-    // What the last three ask for is done by clang's driver, and by no job.
-    (has("-O") || has("@") || has("--config")) && !(has("-###") || has("-MJ") || has("-gen-cdb"))
+    let has = |starts: &[&str]| {
+        let mut words = args.iter().map(|arg| arg.as_encoded_bytes());
+        words.any(|word| starts.iter().any(|start| word.starts_with(start.as_bytes())))
+    };
+    has(&["-O2", "-O3", "-O4", "-Ofast", "@", "--config"])
+        && !has(&["-###", "-cc1", "-MJ", "-flto", "-print-", "-ir-dump-", "-filter-print-"])
+        && !has(&["-frecord-", "-grecord-"])
 }
