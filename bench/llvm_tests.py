@@ -24,7 +24,9 @@ PASSES = {
     "d": "sink-addresses",
     "e": "promote-extensions",
 }
-FLOAT_SUM = re.compile(r"(%[\w.]+) = phi (?:float|double).*?f(?:add|sub|mul) ([a-z ]+)[^\n]*\1\b", re.S)
+FLOAT_SUM = re.compile(
+    r"(%[\w.]+) = phi (?:float|double).*?f(?:add|sub|mul) ([a-z ]+)[^\n]*\1\b", re.S
+)
 
 
 def bodies(module: str) -> dict[str, str]:

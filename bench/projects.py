@@ -154,7 +154,7 @@ def compare_cc(name: str, flags: list[str]) -> bool:
     program.with_suffix(".remarks").write_text("".join(f"{line}\n" for line in remarks))
     functions = re.findall(r"@(\S+)[^@\n]*: vectorised", "\n".join(remarks))
     theirs, ours = zip(*((run([plain]), run([program])) for _ in range(7)), strict=True)
-    is_same = theirs[0].output == ours[0].output
+    is_same: bool = theirs[0].output == ours[0].output
     slowdown = min(r.seconds for r in ours) / min(r.seconds for r in theirs)
     print(
         f"{name}: {'same' if is_same else 'DIFFERENT'} output, {slowdown:.2f}x the run time, "

@@ -12,6 +12,7 @@ use super::flow::Flow;
 use super::lex::{Lexer, Name, Span, Token, TokenKind};
 use super::meaning::{self, Meaning, Operand, Term};
 use super::module::{Definition, Module};
+use super::opcodes;
 use super::types::Ty;
 use crate::{Error, Result};
 
@@ -143,7 +144,7 @@ impl<'a> Body<'_, 'a> {
             let name = (cursor.peek().kind == TokenKind::Label).then(|| cursor.next());
             let label = self.define(name, LocalKind::Label(self.blocks.next_key()))?;
             let start = self.statements.len();
-            while !meaning::is_terminator(self.read_statement(&mut cursor)?) {}
+            while !opcodes::is_terminator(self.read_statement(&mut cursor)?) {}
             self.blocks.push(SourceBlock { label, statements: start..self.statements.len() });
         }
         self.tokens = tokens;
@@ -154,13 +155,13 @@ impl<'a> Body<'_, 'a> {
     fn read_statement(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<&'a str> {
         let name = is_assignment(cursor).then(|| (cursor.next(), cursor.next()).0);
         let (start, opcode) = (cursor.at, cursor.spelling());
-        if !meaning::is_opcode(opcode) {
+        if !opcodes::is_opcode(opcode) {
             return Err(match cursor.peek().kind {
                 TokenKind::Label | TokenKind::End => cursor.expected("the block's terminator"),
                 _ => cursor.expected("an instruction"),
             });
         }
-        let has_result = meaning::has_result(cursor.clone());
+        let has_result = opcodes::has_result(cursor.clone());
         if let Some(name) = name.filter(|_| !has_result) {
             return Err(name.span.error("this instruction has no result to name"));
         }
@@ -333,11 +334,11 @@ fn begins_statement(cursor: &Cursor<'_, '_>) -> bool {
     match cursor.peek().kind {
         TokenKind::Label => true,
         TokenKind::Local => is_assignment(cursor),
-        TokenKind::Hash => meaning::is_opcode(cursor.spelling()),
+        TokenKind::Hash => opcodes::is_opcode(cursor.spelling()),
         TokenKind::Word if cursor.spelling() == "uselistorder" => true,
         TokenKind::Word => {
-            meaning::is_opcode(cursor.spelling())
-                && !meaning::is_constant_expression(cursor.clone())
+            opcodes::is_opcode(cursor.spelling())
+                && !opcodes::is_constant_expression(cursor.clone())
         }
         _ => false,
     }

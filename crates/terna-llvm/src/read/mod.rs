@@ -6,10 +6,12 @@ mod flow;
 mod lex;
 mod meaning;
 mod module;
+mod opcodes;
 mod types;
 
 pub use body::Body;
 pub(crate) use body::{Local, LocalKind, Statement};
 pub(crate) use lex::{Name, Span};
-pub(crate) use meaning::{Comparison, INTRINSICS, Meaning, Operand, Term};
+pub(crate) use meaning::{Meaning, Operand, Term};
 pub use module::{Definition, Module};
+pub(crate) use opcodes::{Comparison, INTRINSICS};

@@ -57,7 +57,7 @@ impl Display for Operand {
 
 pub fn spell(ty: Type) -> impl Display {
     fmt::from_fn(move |f| match ty.elem {
-        _ if ty.is_vector() => write!(f, "<{} x {}>", ty.lanes, spell(ty.lane()).to_string()),
+        _ if ty.is_vector() => write!(f, "<{} x {}>", ty.lanes, spell(ty.lane())),
         Elem::Float(16) => f.write_str("half"),
         Elem::Float(32) => f.write_str("float"),
         Elem::Float(_) => f.write_str("double"),

@@ -11,7 +11,7 @@ pub fn has(program: &str) -> bool {
     if !is_there {
         // The test harness would swallow `eprintln!`.
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "SKIPPED {test}: {program} is not installed").unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {program} is not installed");
     }
     is_there
 }
