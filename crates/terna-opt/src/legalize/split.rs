@@ -262,13 +262,19 @@ impl Splitter<'_> {
             (Kind::Pure(op @ (Op::Slice { .. } | Op::Interleave(_))), &[a]) => {
                 self.rearrange(op, ty, a)
             }
-            _ if lanes % 2 == 1 => self.keep(value),
-            (Kind::Pure(Op::MaskBits), &[mask]) => smallvec![self.mask_bits(mask)],
+            _ if lanes == 1 => self.keep(value),
             (Kind::Pure(Op::Broadcast), &[scalar]) => {
-                let (part, scalar) = (self.part(ty), self.scalar(scalar));
-                smallvec![self.builder.typed_op(Op::Broadcast, part, &[scalar]); usize::from(ty.lanes / part.lanes)]
+                let (part, mut each) = (self.part(ty), self.scalar(scalar));
+                if part.is_vector() {
+                    each = self.builder.typed_op(Op::Broadcast, part, &[each]);
+                }
+                smallvec![each; usize::from(ty.lanes / part.lanes)]
             }
             (Kind::Pure(Op::Ramp), &[base, step]) => self.ramp(ty, base, step),
+            (Kind::Pure(_) | Kind::MaskedStore | Kind::PackedStore, _) if lanes % 2 == 1 => {
+                self.keep(value)
+            }
+            (Kind::Pure(Op::MaskBits), &[mask]) => smallvec![self.mask_bits(mask)],
             (Kind::Pure(op), _) => self.lanewise(op, ty, &args),
             (Kind::Load, &[address]) => {
                 let part = self.part(ty).with_lanes(self.part(ty).lanes.min(widest_use.max(2)));
@@ -368,7 +374,11 @@ impl Splitter<'_> {
             eval::apply(Op::Ramp, ty, &[(ty.lane(), &from), (ty.lane(), &by)]).unwrap_or_default();
         let ramp = |&first: &u64| {
             let base = self.builder.function.constant(ty.lane(), first);
-            self.builder.typed_op(Op::Ramp, part, &[base, step])
+            if part.is_vector() {
+                self.builder.typed_op(Op::Ramp, part, &[base, step])
+            } else {
+                base
+            }
         };
         lanes.iter().step_by(part.lanes.into()).map(ramp).collect()
     }
