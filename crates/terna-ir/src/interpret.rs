@@ -53,6 +53,11 @@ impl Memory {
         address
     }
 
+    /// The whole of the allocation that starts at `address`.
+    pub fn allocation(&self, address: u64) -> Option<&[u8]> {
+        self.allocations.get(&address).map(Vec::as_slice)
+    }
+
     /// The `bytes` bytes at `address`.
     pub fn bytes(&mut self, address: u64, bytes: usize) -> Result<&mut [u8], Fault> {
         (self.allocations.range_mut(..=address).next_back())
