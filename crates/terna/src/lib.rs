@@ -2,6 +2,7 @@
 
 pub mod cc;
 mod diagnostic;
+pub mod kernel;
 pub mod llvm;
 mod output;
 

@@ -1,0 +1,181 @@
+//! How a specialised kernel is called, and how to read what comes back.
+//!
+//! The function's parameters are 64-bit words:
+//!
+//! 1. The address of the *frame*, [`Interface::frame_words`] words that start as zeros. The first
+//!    counts down to the next poll for an interrupt. Each of the others holds the address of an
+//!    allocation or 0, so that the caller can free them however the function ends.
+//! 2. The arguments, with tuples flattened. A number is its bits. An array is the address of its
+//!    first element, its shape, and its strides in bytes. Other arguments take no words.
+//! 3. The [`Interface::captured`] arrays, in the same form.
+//!
+//! It returns an index into [`Interface::results`], then the words that this [`Shape`] lists.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use terna_ir::{Origin, Trap};
+
+use crate::{ArrayType, DType, Definition, ObjectId, Place, Scalar, ScalarType};
+
+/// The most elements along one axis of an array. Compiled code relies on it.
+pub const LONGEST_AXIS: i64 = 1 << 56;
+
+/// All that a caller needs besides the code.
+#[derive(Debug, Default)]
+pub struct Interface {
+    /// The size of the frame.
+    pub frame_words: usize,
+    /// The global arrays that the kernel uses.
+    pub captured: Vec<(ObjectId, ArrayType)>,
+    /// For each array that is passed, the position of its first word.
+    pub inputs: Vec<usize>,
+    /// What each `return` gives.
+    pub results: Vec<Shape>,
+    pub(crate) raises: Vec<Raise>,
+    /// The kernel and its callees, each with the origin of its first instruction.
+    pub(crate) definitions: Vec<(Origin, Definition)>,
+}
+
+impl Interface {
+    /// The exception that a trap stands for.
+    pub fn raise(&self, trap: Trap) -> &Raise {
+        &self.raises[trap.0 as usize]
+    }
+
+    /// The source that an origin stands for.
+    pub fn place(&self, origin: Origin) -> Option<Place> {
+        let (first, definition) = self.definitions.iter().rfind(|(first, _)| *first <= origin)?;
+        Some(definition.place_of((origin.0 - first.0) as usize))
+    }
+
+    /// The kernel, then the functions that were inlined into it.
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.definitions.iter().map(|(_, definition)| definition)
+    }
+}
+
+/// The form of a returned value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// `None`, in no words.
+    None,
+    /// A number, in one word.
+    Scalar(ScalarType),
+    /// An array: its [`Root`], the address of its first element, then each length and stride.
+    Array {
+        /// The type of its elements.
+        dtype: DType,
+        /// The number of its dimensions.
+        ndim: usize,
+        /// Whether it may be written to.
+        is_writable: bool,
+    },
+    /// A tuple, as the words of its items.
+    Tuple(Vec<Shape>),
+    /// An integer of one of several types: the type's [`code`](ScalarType::from_code), then
+    /// the value in 64 signed bits.
+    Integer,
+    /// One of these: its position, then the words of each.
+    Either(Vec<Shape>),
+    /// This Python int, which is beyond 64 signed bits, in no words.
+    Long(i128),
+    /// This string, in no words.
+    Str(Arc<str>),
+    /// This dtype, in no words.
+    DType(DType),
+}
+
+impl Shape {
+    /// How many words it takes.
+    pub fn words(&self) -> usize {
+        match self {
+            Shape::None | Shape::Long(_) | Shape::Str(_) | Shape::DType(_) => 0,
+            Shape::Scalar(_) => 1,
+            Shape::Integer => 2,
+            Shape::Array { ndim, .. } => 2 + 2 * ndim,
+            Shape::Tuple(items) => items.iter().map(Shape::words).sum(),
+            Shape::Either(shapes) => 1 + shapes.iter().map(Shape::words).sum::<usize>(),
+        }
+    }
+}
+
+/// The memory that an array is a view of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// The array that was passed at this position among the arrays.
+    Input(usize),
+    /// The allocation whose address is in this word of the frame.
+    Allocation(usize),
+}
+
+impl Root {
+    pub(crate) fn word(self) -> i64 {
+        match self {
+            Root::Input(position) => !(position as i64),
+            Root::Allocation(slot) => slot as i64,
+        }
+    }
+
+    /// Reads a returned word.
+    pub fn from_word(word: u64) -> Root {
+        if (word as i64) < 0 {
+            Root::Input(!word as usize)
+        } else {
+            Root::Allocation(word as usize)
+        }
+    }
+}
+
+/// The class of an exception.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ExceptionClass {
+    /// One of Python's own, by its name.
+    Builtin(&'static str),
+    /// One that the host gave, and its name.
+    Host(ObjectId, Arc<str>),
+}
+
+impl fmt::Display for ExceptionClass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ExceptionClass::Builtin(name) => f.write_str(name),
+            ExceptionClass::Host(_, name) => f.write_str(name),
+        }
+    }
+}
+
+/// A part of an exception's message.
+#[derive(Debug)]
+pub(crate) enum Piece {
+    Text(Cow<'static, str>),
+    /// The trap's next detail.
+    Detail(ScalarType),
+}
+
+/// A point at which a kernel raises an exception.
+#[derive(Debug)]
+pub struct Raise {
+    /// The exception's class.
+    pub class: ExceptionClass,
+    /// Where it is raised.
+    pub origin: Origin,
+    pub(crate) pieces: Vec<Piece>,
+}
+
+impl Raise {
+    /// The message, if there is one, given the trap's details.
+    pub fn message(&self, details: &[u64]) -> Option<String> {
+        let (mut message, mut details) = (String::new(), details.iter());
+        for piece in &self.pieces {
+            match piece {
+                Piece::Text(text) => message.push_str(text),
+                Piece::Detail(ty) => {
+                    write!(message, "{}", Scalar::from_bits(*ty, *details.next()?)).ok()?;
+                }
+            }
+        }
+        (!self.pieces.is_empty()).then_some(message)
+    }
+}

@@ -1,0 +1,291 @@
+//! New arrays, and the operations that fill whole ones.
+//!
+//! Each place that allocates has words of its own in the frame, for the addresses that it got.
+//! In a loop it frees one that no live array uses before it allocates again, so memory stays
+//! flat with no counting of references. The caller frees what is left.
+
+use terna_ir::{Op, Service, Type, Value};
+
+use super::Specializer;
+use super::calls::Arguments;
+use super::convert::number;
+use super::library::dtype_of;
+use super::merge::scalar_types;
+use super::stop::{Attempt, Stop};
+use super::value::{Array, Axes, Axis, Val};
+use crate::syntax::code::Form;
+use crate::{DType, LONGEST_AXIS, Layout, MAX_DIMENSIONS, Object, Root, Scalar, ScalarType};
+
+const TOO_BIG: &str = "array is too big";
+
+fn lengths(array: &Array) -> Vec<Value> {
+    array.axes.iter().map(|axis| axis.length).collect()
+}
+
+/// `array.shape`
+pub fn shape(array: &Array) -> Val {
+    Val::compound(Form::Tuple, array.axes.iter().map(|axis| Val::int(axis.length)))
+}
+
+/// The array that `value` is.
+pub fn array(value: &Val) -> Attempt<&Array> {
+    match value {
+        Val::Array(array) => Ok(array),
+        _ => Err(Stop::unsupported(format!("expected an array, not {value}"), "pass an array")),
+    }
+}
+
+/// The dtype that NumPy gives an array of these numbers.
+fn dtype_for(value: &Val) -> Attempt<DType> {
+    match (value, value.items()) {
+        (_, Some([])) => Ok(DType::F64),
+        (_, Some([first, others @ ..])) => {
+            others.iter().try_fold(dtype_for(first)?, |dtype, it| Ok(dtype.promote(dtype_for(it)?)))
+        }
+        (Val::Array(array), _) => Ok(array.dtype),
+        (Val::Mixed(_), _) if scalar_types(value).iter().all(|ty| ty.dtype() == DType::I64) => {
+            Ok(DType::I64)
+        }
+        _ => Ok(number(value)?.dtype()),
+    }
+}
+
+/// The dtype that an optional argument names, or else the one that `otherwise` gives.
+fn dtype_or(argument: Option<&Val>, otherwise: impl FnOnce() -> Attempt<DType>) -> Attempt<DType> {
+    argument.filter(|it| !it.is_none()).map_or_else(otherwise, dtype_of)
+}
+
+impl Specializer<'_> {
+    /// `np.empty`, `zeros`, `ones` or `full`, by the `name`, or the `_like` form of one.
+    pub fn create(&mut self, name: &str, arguments: Arguments<'_>) -> Attempt<Val> {
+        let (kind, first) = name.strip_suffix("_like").map_or((name, "shape"), |kind| (kind, "a"));
+        let ([model], fill, dtype) = if kind == "full" {
+            let ([model, fill], [dtype]) =
+                arguments.bind(name, [first, "fill_value"], ["dtype"])?;
+            ([model], Some(fill.clone()), dtype)
+        } else {
+            let (model, [dtype]) = arguments.bind(name, [first], ["dtype"])?;
+            (model, (kind == "ones").then(|| self.scalar(Scalar::int(1)).into()), dtype)
+        };
+        let service = if kind == "zeros" { Service::AllocateZeroed } else { Service::Allocate };
+        let new = if kind == name {
+            let filled_with = fill.as_ref().filter(|_| kind == "full");
+            let dtype = dtype_or(dtype, || filled_with.map_or(Ok(DType::F64), dtype_for))?;
+            let lengths = self.checked_shape(model)?;
+            self.allocate(dtype, &lengths, Layout::C, service)
+        } else {
+            let model = array(model)?;
+            let dtype = dtype_or(dtype, || Ok(model.dtype))?;
+            self.allocate(dtype, &lengths(model), self.order_of(model), service)
+        };
+        if let Some(fill) = fill {
+            self.assign(new.clone(), &fill)?;
+        }
+        Ok(new.into())
+    }
+
+    /// `np.array`, of an array or of nested tuples and lists.
+    pub fn array_of(&mut self, items: &Val, dtype: Option<&Val>) -> Attempt<Val> {
+        let dtype = dtype_or(dtype, || dtype_for(items))?;
+        if let Val::Array(source) = items {
+            return self.copy(source, dtype, self.order_of(source)).map(Val::from);
+        }
+        let levels = std::iter::successors(items.items(), |items| items.first()?.items());
+        let shape: Vec<Val> = levels.map(|items| Val::int(self.int(items.len() as i64))).collect();
+        let lengths = self.checked_shape(&Val::compound(Form::Tuple, shape))?;
+        let new = self.allocate(dtype, &lengths, Layout::C, Service::Allocate);
+        let new = Val::from(new);
+        self.store_items(&new, items)?;
+        Ok(new)
+    }
+
+    /// Stores nested tuples in the array that was made for them.
+    fn store_items(&mut self, target: &Val, items: &Val) -> Attempt<()> {
+        let axes = &array(target)?.axes;
+        let is_regular = |items: &&[Val]| {
+            self.known(axes[0].length) == Some(items.len() as i64)
+                && items.iter().all(|it| {
+                    !matches!(it, Val::Array(_)) && it.items().is_some() == (axes.len() > 1)
+                })
+        };
+        let Some(items) = items.items().filter(is_regular) else {
+            let help = "make the array with `np.empty`, and fill it in a loop";
+            return Err(Stop::unsupported("expected rows of numbers, all of one length", help));
+        };
+        for (position, item) in items.iter().enumerate() {
+            let index = [Val::int(self.int(position as i64))];
+            if axes.len() == 1 {
+                self.store(target, &index, item)?;
+            } else {
+                let row = self.subscript(target, &index)?;
+                self.store_items(&row, item)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `np.arange`, of integers.
+    pub fn arange(&mut self, arguments: Arguments<'_>) -> Attempt<Val> {
+        let ([first], [stop, step, dtype]) =
+            arguments.bind("arange", ["start"], ["stop", "step", "dtype"])?;
+        let bounds: Vec<Val> = [Some(first), stop, step].into_iter().flatten().cloned().collect();
+        let is_plain = |it: &Val| scalar_types(it).iter().all(|ty| DType::I64.includes(ty.dtype()));
+        if !bounds.iter().all(is_plain) || (stop.is_none() && step.is_some()) {
+            let help = "make the array with `np.empty`, and fill it in a loop";
+            return Err(Stop::unsupported(
+                "a kernel's `np.arange` takes signed integers, in order",
+                help,
+            ));
+        }
+        let range = self.range(&bounds)?;
+        let length = Val::int(self.length(&range)?);
+        let (dtype, lengths) = (dtype_or(dtype, || Ok(DType::I64))?, self.checked_shape(&length)?);
+        let new = Val::from(self.allocate(dtype, &lengths, Layout::C, Service::Allocate));
+        self.call_prelude("fill_range", &[new.clone(), range])?;
+        Ok(new)
+    }
+
+    /// The order that NumPy keeps in a new array like `model`, as far as it is known.
+    pub fn order_of(&self, model: &Array) -> Layout {
+        let is_packed = |axis: &Axis| self.known(axis.stride) == Some(model.dtype.size() as i64);
+        match &model.axes[..] {
+            [first, .., last] if is_packed(first) && !is_packed(last) => Layout::Fortran,
+            _ => Layout::C,
+        }
+    }
+
+    /// A new array with the elements of `source`.
+    pub fn copy(&mut self, source: &Array, dtype: DType, layout: Layout) -> Attempt<Array> {
+        let new = self.allocate(dtype, &lengths(source), layout, Service::Allocate);
+        self.call_prelude("copy", &[new.clone().into(), source.clone().into()])?;
+        Ok(new)
+    }
+
+    fn checked_shape(&mut self, shape: &Val) -> Attempt<Vec<Value>> {
+        let items = shape.items().unwrap_or(std::slice::from_ref(shape));
+        if !(1..=MAX_DIMENSIONS).contains(&items.len()) {
+            let message = format!("an array in a kernel has 1 to {MAX_DIMENSIONS} dimensions");
+            return Err(Stop::unsupported(message, "give it a shape of that many lengths"));
+        }
+        let lengths = items.iter().map(|it| self.as_index(it)).collect::<Attempt<Vec<_>>>()?;
+        for &length in &lengths {
+            let is_valid = self.is_not_negative(length);
+            self.check(is_valid, "ValueError", "negative dimensions are not allowed");
+        }
+        for &length in &lengths {
+            let is_valid = self.op_with(Op::Le, length, LONGEST_AXIS);
+            self.check(is_valid, "ValueError", TOO_BIG);
+        }
+        Ok(lengths)
+    }
+
+    /// New memory for an array whose lengths are each in range.
+    fn allocate(
+        &mut self,
+        dtype: DType,
+        lengths: &[Value],
+        layout: Layout,
+        service: Service,
+    ) -> Array {
+        if lengths.len() > 1 {
+            let mut bytes = self.ir.float(Type::F64, dtype.size() as f64);
+            for &length in lengths {
+                let length = self.op_with(Op::Max, length, 1);
+                let length = self.typed_op(Op::ToFloat, Type::F64, &[length]);
+                bytes = self.op(Op::Mul, &[bytes, length]);
+            }
+            let is_valid = self.op_with(Op::Lt, bytes, 1 << 62);
+            self.check(is_valid, "ValueError", TOO_BIG);
+        }
+        let (axes, bytes) = self.packed_axes(dtype, lengths, layout);
+        let root = self.free_word();
+        let offset = self.op_with(Op::Mul, root, Type::PTR.bytes().into());
+        let word = self.op(Op::Offset, &[self.frame, offset]);
+        if self.loop_depth > 0 {
+            let previous = self.ir.load(Type::PTR, word);
+            self.ir.call(Service::Release, &[previous]);
+        }
+        let data = self.ir.call(service, &[bytes]);
+        self.ir.store(word, data);
+        let exists = self.op_with(Op::Ne, data, 0);
+        self.check_with(exists, "MemoryError", "unable to allocate {} bytes", &[Val::int(bytes)]);
+        Array { dtype, is_writable: true, root, data: self.buffer(data, bytes), axes }
+    }
+
+    /// Gives this place its words of the frame, and picks one that is the root of no live array.
+    fn free_word(&mut self) -> Value {
+        // A constant root is another place's: this one's can come round only through a merge.
+        let mut rivals = self.live_roots.clone();
+        rivals.retain(|&root| self.known(root).is_none());
+        rivals.sort_unstable();
+        rivals.dedup();
+        let first = self.interface.frame_words;
+        self.interface.frame_words += rivals.len() + 1;
+        let mut chosen = self.int(Root::Allocation(first).word());
+        for slot in first + 1..self.interface.frame_words {
+            let (word, mut is_free) = (self.int(Root::Allocation(slot).word()), self.bool(true));
+            for &rival in &rivals {
+                let differs = self.op(Op::Ne, &[rival, word]);
+                is_free = self.op(Op::And, &[is_free, differs]);
+            }
+            chosen = self.select(is_free, word, chosen);
+        }
+        chosen
+    }
+
+    /// `target[...] = value`
+    pub fn assign(&mut self, target: Array, value: &Val) -> Attempt<()> {
+        let source = match value {
+            Val::Array(source) => (**source).clone(),
+            Val::Compound(Form::Tuple | Form::List, _) => {
+                let dtype = Val::Static(Object::DType(target.dtype));
+                let items = self.array_of(value, Some(&dtype))?;
+                return self.assign(target, &items);
+            }
+            _ => {
+                let element = self.cast(value, ScalarType::NumPy(target.dtype))?;
+                return self.call_prelude("fill", &[target.into(), element.into()]).map(drop);
+            }
+        };
+        let source = if self.are_apart(&target, &source) {
+            source
+        } else {
+            self.copy(&source, source.dtype, Layout::C)?
+        };
+        let source = self.broadcast(source, &target)?;
+        self.call_prelude("copy", &[target.into(), source.into()]).map(drop)
+    }
+
+    /// Whether two arrays are known not to overlap. Any two inputs may.
+    fn are_apart(&self, a: &Array, b: &Array) -> bool {
+        let root = |it: &Array| self.known(it.root).map(|word| Root::from_word(word as u64));
+        match (root(a), root(b)) {
+            (Some(Root::Input(_)), Some(Root::Input(_))) | (None, _) | (_, None) => false,
+            (a, b) => a != b,
+        }
+    }
+
+    /// A view of `source` in the shape of `target`.
+    fn broadcast(&mut self, source: Array, target: &Array) -> Attempt<Array> {
+        let Some(missing) = target.axes.len().checked_sub(source.axes.len()) else {
+            let message = "this stores an array in one of fewer dimensions";
+            return Err(Stop::unsupported(message, "index it down to as many"));
+        };
+        let (zero, mut fits) = (self.int(0), self.bool(true));
+        let mut axes: Axes =
+            target.axes.iter().map(|axis| Axis { stride: zero, ..*axis }).collect();
+        for (axis, given) in axes[missing..].iter_mut().zip(&source.axes) {
+            let is_same = match axis.length == given.length {
+                true => self.bool(true),
+                false => self.op(Op::Eq, &[axis.length, given.length]),
+            };
+            let is_single = self.op_with(Op::Eq, given.length, 1);
+            let axis_fits = self.op(Op::Or, &[is_same, is_single]);
+            fits = self.op(Op::And, &[fits, axis_fits]);
+            axis.stride = self.select(is_same, given.stride, zero);
+        }
+        let message = "could not broadcast input array from shape {} into shape {}";
+        self.check_with(fits, "ValueError", message, &[shape(&source), shape(target)]);
+        Ok(Array { axes, ..source })
+    }
+}

@@ -1,0 +1,265 @@
+//! Loops, whose variables may change type as they run.
+//!
+//! A loop's body is compiled on a guess at the types at its head, and again if the types that
+//! come round are others. Most loops are done in one try, or in two if a start value such as the
+//! `0` of a sum takes the type of the data. Where a variable really changes type, as `best = inf`
+//! does over integers, there are up to three *versions*, which run in this order:
+//!
+//! 1. one for the types on entry, which is left when they change;
+//! 2. one for all the types that can follow, with tags if there are several;
+//! 3. one without tags, entered once each variable has a type that it keeps.
+
+use smallvec::smallvec;
+use terna_ir::{Block, Origin};
+
+use super::Specializer;
+use super::flow::Activation;
+use super::merge::{any, hole, scalar_types};
+use super::paths::{Path, Paths};
+use super::stop::{Attempt, Stop};
+use super::value::Val;
+use crate::syntax::code::{Loop, Slot};
+use crate::{DType, ScalarType};
+
+/// Loops nested deeper than this have one version, so that code does not grow exponentially.
+const DEEPEST_VERSIONED: usize = 4;
+/// The most tries at one version, beyond one for each variable.
+const SPARE_TRIES: usize = 8;
+
+/// The template of each register that a loop carries from one trip to the next.
+type Templates = Vec<(Slot, Val)>;
+
+/// One compiled copy of a loop, whose back edges are not yet connected.
+struct Version {
+    templates: Templates,
+    header: Block,
+    /// The paths that reach the end of a trip.
+    latches: Paths,
+}
+
+/// What to do when a trip ends with types that the head does not cover.
+#[derive(Clone, Copy, PartialEq)]
+enum Misfit {
+    /// Let it leave for another version.
+    Leave,
+    /// Compile the loop again, to cover them.
+    Widen,
+}
+
+/// A loop that is being compiled.
+struct Site<'s, 'c> {
+    activation: &'s mut Activation<'c>,
+    source: &'c Loop,
+    origin: Origin,
+    is_endless: bool,
+}
+
+impl Specializer<'_> {
+    /// Compiles a loop. The paths that leave it wait at their labels.
+    pub fn run_loop(
+        &mut self,
+        activation: &mut Activation<'_>,
+        index: usize,
+        entries: Paths,
+    ) -> Attempt<()> {
+        let (source, origin) = (&activation.code.loops[index], self.ir.origin);
+        let mut entry = self.merge(entries);
+        let is_endless = self.prepare_polling(activation, source, &mut entry);
+        self.loop_depth += 1;
+        let result = self.versions(&mut Site { activation, source, origin, is_endless }, entry);
+        self.loop_depth -= 1;
+        result
+    }
+
+    fn versions(&mut self, site: &mut Site<'_, '_>, mut entry: Path) -> Attempt<()> {
+        let is_versioned = self.loop_depth <= DEEPEST_VERSIONED;
+        let mut templates = first_guess(site.source, &entry);
+        let has_union = templates.iter().any(|(_, template)| matches!(template, Val::Union(_)));
+        let misfit = if is_versioned && !has_union { Misfit::Leave } else { Misfit::Widen };
+        let mut version = self.version(site, &entry, templates, misfit)?;
+
+        let (staying, leaving) =
+            self.sort_out(std::mem::take(&mut version.latches), &version.templates);
+        version.latches = staying;
+        if !leaving.is_empty() {
+            self.connect(site, version, smallvec![entry]);
+            entry = self.merge(leaving);
+            templates = first_guess(site.source, &entry);
+            version = self.version(site, &entry, templates, Misfit::Widen)?;
+        }
+
+        let settled: Templates =
+            version.templates.iter().map(|(slot, it)| (*slot, settle(it))).collect();
+        if is_versioned && settled != version.templates {
+            let checkpoint = site.activation.checkpoint();
+            let last = self.version(site, &entry, settled, Misfit::Widen)?;
+            let mut pairs = last.templates.iter().zip(&version.templates);
+            if pairs.all(|((_, narrow), (_, wide))| self.covers(narrow, wide)) {
+                site.activation.roll_back(checkpoint);
+            } else {
+                let (leaving, staying) =
+                    self.sort_out(std::mem::take(&mut version.latches), &last.templates);
+                version.latches = staying;
+                self.connect(site, last, leaving);
+            }
+        }
+        self.connect(site, version, smallvec![entry]);
+        Ok(())
+    }
+
+    /// Compiles the body until the templates, which start as `templates`, need no more change.
+    fn version(
+        &mut self,
+        site: &mut Site<'_, '_>,
+        entry: &Path,
+        mut templates: Templates,
+        misfit: Misfit,
+    ) -> Attempt<Version> {
+        let checkpoint = site.activation.checkpoint();
+        for _ in 0..templates.len() + SPARE_TRIES {
+            let header = self.ir.add_block([]);
+            let mut head = Path { block: header, ..entry.clone() };
+            for (slot, template) in &templates {
+                head.set(*slot, self.instantiate(template, header));
+            }
+            self.run(site.activation, site.source.body.clone(), head.clone())?;
+            self.ir.origin = site.origin;
+            let latches = site.activation.receive(site.source.head);
+            let mut is_final = true;
+            for (slot, template) in &mut templates {
+                let arriving = latches.iter().map(|latch| latch.get(*slot));
+                if arriving.clone().all(|value| self.covers(template, value)) {
+                    continue;
+                }
+                let start = (entry.get(*slot), head.get(*slot));
+                let revised = (self.retype(template, start, arriving.clone()))
+                    .unwrap_or_else(|| self.widen(template, arriving, misfit));
+                is_final &= revised == *template;
+                *template = revised;
+            }
+            if is_final {
+                return Ok(Version { templates, header, latches });
+            }
+            site.activation.roll_back(checkpoint);
+        }
+        Err(Stop::unsupported(
+            "the types of this loop's variables never settle",
+            "keep each variable to one type, and each tuple to one length",
+        ))
+    }
+
+    /// The type that a constant takes on entering the loop, if the loop gives it one. `start`
+    /// has the variable's value on entry, and at the head.
+    fn retype<'v>(
+        &self,
+        template: &Val,
+        (on_entry, at_head): (&Val, &Val),
+        arriving: impl Iterator<Item = &'v Val>,
+    ) -> Option<Val> {
+        // Arithmetic that is done in Python's own type must go on being done in it.
+        let is_computed_with =
+            matches!(at_head, Val::Number(it) if self.python_operands.contains(&it.value));
+        if is_computed_with || template.is_tagged() {
+            return None;
+        }
+        let own = scalar_types(template).first().copied();
+        let types = arriving.flat_map(Val::alternatives).flat_map(scalar_types);
+        let ty = types.filter(|&ty| Some(ty) != own && self.adapt(on_entry, ty).is_some()).max()?;
+        (*template == loosen(on_entry) || Some(ty) > own).then(|| any(ty))
+    }
+
+    /// A template that also covers what arrives, or as much of it as needs no union.
+    fn widen<'v>(
+        &self,
+        template: &Val,
+        arriving: impl Iterator<Item = &'v Val>,
+        misfit: Misfit,
+    ) -> Val {
+        arriving.flat_map(Val::alternatives).fold(
+            template.clone(),
+            |template, value| match misfit {
+                _ if self.covers(&template, value) => template,
+                Misfit::Leave => self.unify(&template, value).unwrap_or(template),
+                Misfit::Widen => loosen(&self.join([&template, value].into_iter())),
+            },
+        )
+    }
+
+    /// Separates the paths that `templates` cover from those that they do not, testing tags
+    /// where that depends on them.
+    fn sort_out(&mut self, mut todo: Paths, templates: &Templates) -> (Paths, Paths) {
+        let (mut covered, mut others) = (Paths::new(), Paths::new());
+        while let Some(path) = todo.pop() {
+            let mut misfits =
+                templates.iter().filter(|(slot, it)| !self.covers(it, path.get(*slot)));
+            match misfits.clone().next().map(|(slot, _)| *slot) {
+                None => covered.push(path),
+                Some(slot) if misfits.all(|(slot, _)| path.get(*slot).is_tagged()) => {
+                    todo.extend(self.split(&path, slot));
+                }
+                Some(_) => others.push(path),
+            }
+        }
+        (covered, others)
+    }
+
+    /// Adds the edges into a version's header, from `entries` and from its own latches.
+    fn connect(&mut self, site: &Site<'_, '_>, version: Version, entries: Paths) {
+        let Version { templates, header, latches } = version;
+        self.ir.function[header].origin = site.origin;
+        let countdown =
+            (site.is_endless && !latches.is_empty()).then(|| self.add_countdown(header));
+        let entries = entries.into_iter().map(|path| (path, false));
+        let mut args = Vec::new();
+        for (path, is_latch) in entries.chain(latches.into_iter().map(|path| (path, true))) {
+            self.ir.block = path.block;
+            args.clear();
+            for (slot, template) in &templates {
+                self.supply(template, path.get(*slot), &mut args);
+            }
+            match countdown {
+                None => self.ir.jump(header, &args),
+                Some(countdown) if is_latch => self.count_down(countdown, &args),
+                Some(countdown) => self.ir.jump(countdown.restart, &args),
+            }
+        }
+    }
+}
+
+/// The templates for a loop whose variables keep the types that they have on entry.
+fn first_guess(source: &Loop, entry: &Path) -> Templates {
+    let tagged = source.read.iter().filter(|&&slot| entry.get(slot).is_tagged());
+    source.written.iter().chain(tagged).map(|&slot| (slot, loosen(entry.get(slot)))).collect()
+}
+
+/// Makes holes of the numbers in a value. Arrays keep what is known until it is seen to change.
+fn loosen(value: &Val) -> Val {
+    match value {
+        Val::Array(_) => value.clone(),
+        Val::Compound(form, parts) => Val::compound(*form, parts.iter().map(loosen)),
+        _ => value.map(&mut |_, _| hole()),
+    }
+}
+
+/// A guess at the one type that a tagged variable ends up with: that of the data.
+fn settle(template: &Val) -> Val {
+    let likelihood = |value: &&Val| match value {
+        Val::Unbound => 0,
+        Val::Static(_) => 1,
+        Val::Number(number) if number.ty == ScalarType::Float => 2,
+        Val::Number(number) if number.ty.is_python() => 3,
+        _ => 4,
+    };
+    match template {
+        Val::Union(union) => {
+            union.alternatives.iter().max_by_key(likelihood).map_or(Val::Unbound, settle)
+        }
+        Val::Compound(form, parts) => Val::compound(*form, parts.iter().map(settle)),
+        // Nothing is gained by dropping the tag of a number that stays as wide.
+        Val::Mixed(mixed) => match mixed.types.iter().next_back() {
+            Some(ty) if ty.dtype() != DType::I64 => any(ty),
+            _ => template.clone(),
+        },
+        _ => template.clone(),
+    }
+}

@@ -1,0 +1,140 @@
+//! Kernels: plain Python functions, compiled for the types of their arguments.
+//!
+//! ```
+//! use terna::kernel::{Argument, Kernel};
+//!
+//! let source = "
+//! def argmin(xs):
+//!     best, at = xs[0], 0
+//!     for i, x in enumerate(xs):
+//!         if x < best:
+//!             best, at = x, i
+//!     return at
+//! ";
+//! let xs = [3.0_f32, 0.5, 2.0, 0.5];
+//! let mut arguments = [Argument::from(&xs[..])];
+//! let argmin = Kernel::from_source(source, &arguments)?;
+//! assert_eq!(argmin.call(&mut arguments)?.get::<i64>(), Some(1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Script`] is a file of such functions. A program that has a Python of its own makes each
+//! [`Callable`] itself with [`parse`], and is their [`Host`].
+
+mod argument;
+mod array;
+mod explain;
+mod format;
+mod npy;
+mod options;
+mod output;
+mod raw;
+mod script;
+
+use terna_ir::Function;
+use terna_kernel::Interface;
+use terna_opt::{Pass, Remark};
+
+pub use self::argument::{Argument, Element};
+pub use self::array::{Array, ShapeError};
+pub use self::explain::{Explanation, Note, explain};
+pub use self::options::{Backend, Options, pass_names};
+pub use self::output::{Exception, Output, OutputArray, Owner, Value};
+pub use self::raw::{Allocation, RawArguments};
+pub use self::script::{Script, ScriptError};
+pub use terna_codegen::set_interrupt_hook;
+pub use terna_kernel::{
+    ArgumentType, ArrayType, Callable, DType, Definition, ExceptionClass, Host, Layout,
+    MAX_DIMENSIONS, Object, ObjectId, Parameter, Place, Scalar, ScalarType, Source,
+};
+
+use crate::Diagnostic;
+
+/// Parses the text of one `def`, which may be indented and have decorators.
+///
+/// Only bad syntax is an error here. What is outside the subset is reported on compiling.
+pub fn parse(source: Source) -> Result<Definition, Diagnostic> {
+    Ok(Definition::parse(source)?)
+}
+
+/// A function that is compiled for one type of each argument. Many threads may call it at once.
+#[derive(Debug)]
+pub struct Kernel {
+    signature: Vec<ArgumentType>,
+    interface: Interface,
+    engine: Engine,
+}
+
+#[derive(Debug)]
+enum Engine {
+    Native(terna_codegen::Code),
+    Interpreted(Box<Function>),
+}
+
+impl Kernel {
+    /// Compiles `function` for arguments of these types. The others take their default values.
+    pub fn compile(
+        function: &Callable,
+        signature: &[ArgumentType],
+        host: &mut dyn Host,
+        options: &Options,
+    ) -> Result<Kernel, Diagnostic> {
+        Kernel::build(function, signature, host, options, |_, _| {}).map(|(kernel, _)| kernel)
+    }
+
+    /// Compiles the one function of `source`, for arguments like these.
+    pub fn from_source(source: &str, arguments: &[Argument<'_>]) -> Result<Kernel, ScriptError> {
+        let signature: Vec<ArgumentType> = arguments.iter().map(Argument::ty).collect();
+        let mut script = Script::parse(Source::new(source, "<source>"))?;
+        let function = script.function(None)?;
+        Ok(Kernel::compile(&function, &signature, &mut script, &Options::default())?)
+    }
+
+    /// Compiles, showing `observe` the IR as it is first made and after each pass.
+    fn build(
+        function: &Callable,
+        signature: &[ArgumentType],
+        host: &mut dyn Host,
+        options: &Options,
+        mut observe: impl FnMut(Option<&Pass>, &Function),
+    ) -> Result<(Kernel, Vec<Remark>), Diagnostic> {
+        let in_back_end = |error: terna_codegen::Error| {
+            diagnostic(error.to_string(), &function.definition.heading())
+        };
+        let backend = options.backend.resolve().map_err(in_back_end)?;
+        let (mut ir, interface) =
+            terna_kernel::specialize(function, signature, host, options.front_end())?;
+        debug_assert_eq!(ir.verify(), Ok(()), "{ir}");
+        observe(None, &ir);
+        let target =
+            backend.map_or_else(terna_codegen::host_target, terna_codegen::Backend::target);
+        let remarks = terna_opt::optimize(&mut ir, &options.passes(target), |pass, ir| {
+            observe(Some(pass), ir)
+        });
+        let engine = match backend {
+            Some(backend) => Engine::Native(backend.compile(&ir).map_err(in_back_end)?),
+            None => Engine::Interpreted(Box::new(ir)),
+        };
+        Ok((Kernel { signature: signature.to_vec(), interface, engine }, remarks))
+    }
+
+    /// The types that it was compiled for.
+    pub fn signature(&self) -> &[ArgumentType] {
+        &self.signature
+    }
+
+    /// The global arrays that it uses, which each call passes after the arguments.
+    pub fn captured(&self) -> &[(ObjectId, ArrayType)] {
+        &self.interface.captured
+    }
+}
+
+fn diagnostic(message: impl Into<String>, Place { source, span }: &Place) -> Diagnostic {
+    Diagnostic::new(message, &source.text, span.clone()).in_file(&source.path, source.first_line)
+}
+
+impl From<terna_kernel::Error> for Diagnostic {
+    fn from(error: terna_kernel::Error) -> Diagnostic {
+        error.help.into_iter().fold(diagnostic(error.message, &error.place), Diagnostic::with_help)
+    }
+}

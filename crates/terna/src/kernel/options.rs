@@ -1,0 +1,108 @@
+//! How to compile a kernel.
+
+use std::str::FromStr;
+
+use terna_ir::Target;
+use terna_opt::PIPELINE;
+
+/// How to compile a kernel. The default is exact, and as fast as the machine allows.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Whether float sums and products may be computed in another order.
+    pub fastmath: bool,
+    /// Whether long loops call the [interrupt hook](super::set_interrupt_hook) now and then.
+    pub interruptible: bool,
+    /// What runs the code.
+    pub backend: Backend,
+    /// The passes to leave out, from among the [`pass_names`].
+    pub skip: Vec<&'static str>,
+    /// For tests: transform wherever it is legal, even if it does not pay.
+    pub force: bool,
+    /// For tests: constants too keep their types where paths merge, as they do in Python.
+    pub exact_merges: bool,
+}
+
+impl Options {
+    pub(super) fn front_end(&self) -> terna_kernel::Options {
+        let &Options { fastmath, interruptible, exact_merges, .. } = self;
+        terna_kernel::Options { fastmath, interruptible, exact_merges }
+    }
+
+    pub(crate) fn passes(&self, target: Target) -> terna_opt::Options {
+        let is_required = |name: &str| PIPELINE.iter().any(|it| it.name == name && it.is_required);
+        let skip = self.skip.iter().copied().filter(|name| !is_required(name)).collect();
+        terna_opt::Options { force: self.force, skip, ..terna_opt::Options::new(target) }
+    }
+}
+
+/// The passes that may be left out, in the order in which they first run.
+pub fn pass_names() -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for pass in PIPELINE.iter().filter(|pass| !pass.is_required) {
+        if !names.contains(&pass.name) {
+            names.push(pass.name);
+        }
+    }
+    names
+}
+
+/// What runs a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Backend {
+    /// The back end that `TERNA_BACKEND` names, or else the fastest that this machine has.
+    #[default]
+    Native,
+    /// Terna's own, with 512-bit vectors.
+    Avx512,
+    /// Terna's own, with 256-bit vectors.
+    Avx2,
+    /// Cranelift, with 128-bit vectors.
+    Cranelift,
+    /// The reference interpreter, on the optimised IR. It is slow, and meant for tests.
+    Interpreter,
+}
+
+impl Backend {
+    const ALL: [Backend; 5] =
+        [Backend::Native, Backend::Avx512, Backend::Avx2, Backend::Cranelift, Backend::Interpreter];
+
+    /// Each distinct way that this machine has to run a kernel, the fastest first.
+    pub fn available() -> impl Iterator<Item = Backend> {
+        Backend::ALL.into_iter().skip(1).filter(|backend| {
+            backend.resolve().is_ok_and(|it| it.is_none_or(terna_codegen::Backend::is_available))
+        })
+    }
+
+    /// The name, which [`str::parse`] reads.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Backend::Native => "native",
+            Backend::Avx512 => terna_codegen::Backend::Avx512.name(),
+            Backend::Avx2 => terna_codegen::Backend::Avx2.name(),
+            Backend::Cranelift => terna_codegen::Backend::Cranelift.name(),
+            Backend::Interpreter => "interpreter",
+        }
+    }
+
+    /// The maker of machine code, unless this is the interpreter.
+    pub(crate) fn resolve(self) -> Result<Option<terna_codegen::Backend>, terna_codegen::Error> {
+        match self {
+            Backend::Native => terna_codegen::Backend::host().map(Some),
+            Backend::Interpreter => Ok(None),
+            named => named.name().parse().map(Some),
+        }
+    }
+}
+
+impl FromStr for Backend {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Backend, String> {
+        Backend::ALL.into_iter().find(|backend| backend.name() == name).ok_or_else(|| {
+            format!(
+                "`{name}` is not a back end; choose {}",
+                Backend::ALL.map(Backend::name).join(", ")
+            )
+        })
+    }
+}
