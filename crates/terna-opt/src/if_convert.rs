@@ -33,7 +33,12 @@ fn convert(
     block: Block,
     entries: &SecondaryMap<Block, usize>,
 ) -> Option<Edge> {
-    let Exit::Branch(condition, ref edges, Hint::None) = function[block].exit else { return None };
+    let Exit::Branch(condition, ref edges, hint) = function[block].exit else { return None };
+    let budget = match hint {
+        Hint::Likely | Hint::Unlikely => return None,
+        Hint::Unpredictable => 4 * BUDGET,
+        _ => BUDGET,
+    };
     let [(then_arm, then), (else_arm, otherwise)] = edges.each_ref().map(|edge| {
         let arm = &function[edge.target];
         match &arm.exit {
@@ -45,10 +50,10 @@ fn convert(
     });
     let arms = then_arm.into_iter().chain(else_arm);
     let work: Values =
-        arms.flat_map(|arm| &function[arm].insts).copied().take(BUDGET + 1).collect();
+        arms.flat_map(|arm| &function[arm].insts).copied().take(budget + 1).collect();
     let pairs = || then.args.iter().copied().zip(otherwise.args.iter().copied());
     if then.target != otherwise.target
-        || work.len() + pairs().filter(|(a, b)| a != b).count() > BUDGET
+        || work.len() + pairs().filter(|(a, b)| a != b).count() > budget
         || !work.iter().all(|&value| matches!(function[value].kind, Kind::Pure(op) if is_cheap(op)))
         || pairs().any(|(a, b)| a != b && function.ty(a).bits() == 0)
     {
@@ -56,7 +61,14 @@ fn convert(
     }
     function[block].insts.extend(work);
     let mut builder = Builder { origin: function[block].origin, function, block };
-    let choose = |(a, b)| if a == b { a } else { builder.op(Op::Select, &[condition, a, b]) };
+    let choose = |(a, b)| {
+        if a == b {
+            return a;
+        }
+        let select = builder.op(Op::Select, &[condition, a, b]);
+        builder.function[select].hint = hint;
+        select
+    };
     let join = Edge { target: then.target, args: pairs().map(choose).collect() };
     function[block].exit = Exit::Jump(join.clone());
     Some(join)

@@ -11,6 +11,7 @@ mod preheader;
 mod remark;
 mod simplify;
 mod unroll;
+mod vectorize;
 
 use terna_expr::Mode;
 use terna_ir::{Function, Target};
@@ -42,7 +43,11 @@ pub const PIPELINE: &[Pass] = &[
     Pass::optional("if-convert", if_convert::run),
     SIMPLIFY,
     CLEAN,
-    Pass::optional("hoist", hoist::run),
+    HOIST,
+    Pass::optional("vectorize", vectorize::run),
+    CLEAN,
+    SIMPLIFY,
+    HOIST,
     CLEAN,
     Pass::optional("promote-extensions", lower::extensions::run),
     Pass::optional("select-to-branch", lower::selects::run),
@@ -53,6 +58,7 @@ pub const PIPELINE: &[Pass] = &[
 
 const CLEAN: Pass = Pass::optional("clean", clean::run);
 const SIMPLIFY: Pass = Pass::optional("simplify", simplify::run);
+const HOIST: Pass = Pass::optional("hoist", hoist::run);
 
 /// How to optimise.
 #[derive(Clone, Debug)]

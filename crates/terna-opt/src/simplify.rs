@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terna_expr::{Def, Facts, Interval, Node, Scope, Simplifier};
 use terna_ir::{
-    Block, Cfg, Exit, Flags, Function, Inst, Kind, Loops, Op, Origin, Replacements, Trap, Type,
-    Value, Values,
+    Block, Cfg, Exit, Flags, Function, Hint, Inst, Kind, Loops, Op, Origin, Replacements, Trap,
+    Type, Value, Values,
 };
 
 use crate::Context;
@@ -224,7 +224,23 @@ impl Walk<'_> {
                 self.bind(value, node);
                 value
             }
-            _ => self.emit(node, args, origin),
+            _ => {
+                let simpler = self.emit(node, args, origin);
+                self.pass_hint(value, simpler);
+                simpler
+            }
+        }
+    }
+
+    /// Keeps what was expected of a select that has only had its arms exchanged or simplified.
+    fn pass_hint(&mut self, old: Value, new: Value) {
+        let hint = self.function[old].hint;
+        if let (Some((Op::Select, before)), Some((Op::Select, after))) =
+            (self.function.as_pure(old), self.function.as_pure(new))
+            && self.function[new].hint == Hint::None
+        {
+            let is_exchanged = before[1] == after[2] || before[2] == after[1];
+            self.function[new].hint = if is_exchanged { hint.opposite() } else { hint };
         }
     }
 

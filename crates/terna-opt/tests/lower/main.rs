@@ -1,10 +1,13 @@
 //! The passes that shape scalar code: text in, text out, and checked by the interpreter.
 
 mod addresses;
+mod cleaning;
 mod compares;
 mod extensions;
 mod generated;
+mod loops;
 mod selects;
+mod simplifying;
 
 use terna_ir::interpret::{self, Memory};
 use terna_ir::{Function, Target, Type};

@@ -1,0 +1,194 @@
+//! What one trip of a loop means, whatever its control flow.
+
+use terna_expr::Node;
+use terna_ir::{Op, Origin};
+
+use super::Refusal;
+use super::split::split;
+use super::terms::{States, TermMap, Terms};
+
+const SERIAL: &str = "every trip needs a value that the one before it computes";
+
+/// One trip, on the assumption that it meets all its expectations.
+pub struct Body {
+    /// The header's parameters in order, then the cells.
+    pub states: Vec<State>,
+    /// What the trip does, in order.
+    pub steps: Vec<Step>,
+    /// The states that behave as described only for as long as vector code runs.
+    pub unsettled: States,
+    /// Whether a trip that vector code leaves to the scalar loop might end the loop.
+    pub may_end_early: bool,
+    /// What the scalar code costs, in the target's units.
+    pub cost: u32,
+}
+
+/// A value that one trip hands to the next.
+pub struct State {
+    pub current: Node,
+    pub next: Node,
+    /// For a state kept in memory, its address, which no trip changes.
+    pub cell: Option<Node>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// The condition under which the trip takes the step.
+    pub when: Node,
+    pub action: Action,
+    /// An access's address as first read. A load already allows for a store with the same one.
+    pub place: Option<Node>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// Vector code covers only trips for which the condition holds.
+    Expect(Node, Otherwise),
+    /// Reads a load or a cell. It is speculative if a change of state could cancel or move it.
+    Load {
+        value: Node,
+        is_speculative: bool,
+    },
+    Store {
+        address: Node,
+        value: Node,
+    },
+    /// Something that vector code cannot do.
+    Unknown,
+}
+
+/// What a trip does when an expectation fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Otherwise {
+    Exits,
+    Traps,
+    /// It takes a rare path, from which it may leave the loop or go on.
+    Strays,
+    /// It changes a state, and goes on.
+    Changes,
+}
+
+impl Body {
+    /// Leaves the trips that change `state` to the scalar loop.
+    pub fn freeze(&mut self, terms: &mut Terms, state: usize) -> Result<(), Refusal> {
+        let State { current, next, .. } = self.states[state];
+        let origin = terms.origins.get(&next).copied().unwrap_or_default();
+        let (mut changes, value) = split(terms, next, current);
+        if next == current || terms.is_always(changes, true) {
+            return Err(Refusal::new(SERIAL, origin));
+        }
+        // A flag that is set again does not change.
+        if let Some(value) = value.filter(|&value| terms.reads(value).is_empty())
+            && !terms.reads(changes).meets(States::of(state))
+        {
+            let bits = [terms.bits_of(value), terms.bits_of(current)];
+            let differs = terms.op(Op::Ne, &bits);
+            changes = terms.and(changes, differs);
+        }
+        self.unsettled |= States::of(state);
+        self.expect_never(
+            terms,
+            changes,
+            Otherwise::Changes,
+            origin,
+            [(next, current)].into_iter().collect(),
+        )
+    }
+
+    /// Leaves the trips that take a step to the scalar loop, unless all do.
+    pub fn avoid(
+        &mut self,
+        terms: &mut Terms,
+        step: usize,
+        reason: &'static str,
+    ) -> Result<(), Refusal> {
+        let Step { when, origin, .. } = self.steps.remove(step);
+        self.may_end_early = true;
+        (self.expect_never(terms, when, Otherwise::Strays, origin, TermMap::default()))
+            .map_err(|_| Refusal::new(reason, origin))
+    }
+
+    /// Expects `event` not to happen, and simplifies the trip by that and by `map`.
+    fn expect_never(
+        &mut self,
+        terms: &mut Terms,
+        event: Node,
+        otherwise: Otherwise,
+        origin: Origin,
+        mut map: TermMap,
+    ) -> Result<(), Refusal> {
+        let calm = terms.not(event);
+        if self.is_contradicted(terms, calm) {
+            return Err(Refusal::new(SERIAL, origin));
+        }
+        let decide = |terms: &mut Terms, node: Node| match terms.ty(node).is_bool() {
+            true if terms.implies(calm, node) => terms.truth(true),
+            true if terms.implies(node, event) => terms.truth(false),
+            _ => node,
+        };
+        let mut simplify = |terms: &mut Terms, node: Node| {
+            let node = terms.rewrite(node, &mut map, &mut |terms, op, ty, operands| {
+                let node = terms.build(op, ty, operands);
+                decide(terms, node)
+            });
+            decide(terms, node)
+        };
+
+        let reads: Vec<States> = self.states.iter().map(|state| terms.reads(state.next)).collect();
+        for (index, state) in self.states.iter_mut().enumerate() {
+            let next = simplify(terms, state.next);
+            if std::mem::replace(&mut state.next, next) != next {
+                self.unsettled |= States::of(index);
+            }
+        }
+        while let Some(reader) = (0..reads.len()).find(|&index| {
+            reads[index].meets(self.unsettled) && !self.unsettled.meets(States::of(index))
+        }) {
+            self.unsettled |= States::of(reader);
+        }
+
+        for step in &mut self.steps {
+            let mut is_affected = false;
+            let mut update = |node: &mut Node| {
+                let old = std::mem::replace(node, simplify(terms, *node));
+                is_affected |= old != *node || terms.reads(old).meets(self.unsettled);
+            };
+            update(&mut step.when);
+            match &mut step.action {
+                Action::Expect(condition, otherwise) => {
+                    update(condition);
+                    self.may_end_early |= is_affected && *otherwise != Otherwise::Changes;
+                }
+                Action::Load { value, is_speculative } => {
+                    update(value);
+                    *is_speculative |= is_affected;
+                }
+                Action::Store { address, value } => [address, value].into_iter().for_each(update),
+                Action::Unknown => {}
+            }
+        }
+        let never = terms.truth(false);
+        self.steps.retain(|step| step.when != never);
+        let when = terms.truth(true);
+        self.steps.push(Step {
+            when,
+            action: Action::Expect(calm, otherwise),
+            place: None,
+            origin,
+        });
+        Ok(())
+    }
+
+    /// Whether no trip can meet `condition` and the earlier expectations too.
+    fn is_contradicted(&self, terms: &mut Terms, condition: Node) -> bool {
+        let always = terms.truth(true);
+        let expected = self.steps.iter().filter_map(|step| match step.action {
+            Action::Expect(earlier, _) if step.when == always => Some(earlier),
+            _ => None,
+        });
+        terms
+            .fold(Op::And, expected.chain([condition]))
+            .is_some_and(|all| terms.is_always(all, false))
+    }
+}

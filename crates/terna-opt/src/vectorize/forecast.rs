@@ -1,0 +1,333 @@
+//! Works out, before vector code starts, for how many trips conditions on the counters will hold.
+//!
+//! This takes checks, exits and clamps out of the vector loop. Nothing is assumed about overflow:
+//! a count ends where a value would wrap around.
+
+use smallvec::SmallVec;
+use terna_expr::{Facts, Node};
+use terna_ir::{Op, Type};
+
+use super::linear::{Line, Linear};
+use super::terms::{States, TermMap, Terms};
+
+/// What vector code requires of the state in which it starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Holds(Node),
+    /// It may make no more trips than this unsigned number.
+    Trips(Node),
+}
+
+impl Need {
+    pub fn term(self) -> Node {
+        let (Need::Holds(node) | Need::Trips(node)) = self;
+        node
+    }
+}
+
+/// Needs, and whether they rest on a guess that may be wrong at first and right later.
+#[derive(Clone, Default)]
+pub struct Needs {
+    pub list: SmallVec<[Need; 4]>,
+    pub is_guess: bool,
+}
+
+impl Needs {
+    pub fn push(&mut self, need: Need) {
+        if !self.list.contains(&need) {
+            self.list.push(need);
+        }
+    }
+
+    pub fn reads_memory(&self, terms: &Terms) -> bool {
+        self.list.iter().any(|need| terms.reads_memory(need.term()))
+    }
+
+    pub fn extend(&mut self, other: &Needs) {
+        other.list.iter().for_each(|&need| self.push(need));
+        self.is_guess |= other.is_guess;
+    }
+}
+
+pub struct Forecast {
+    /// The states that vector code does not change.
+    fixed: States,
+    /// Each counter's step. A cursor's is the most that it can take.
+    steps: TermMap,
+    lines: TermMap<Option<(Line, Needs)>>,
+}
+
+impl Forecast {
+    pub fn new(fixed: States, steps: TermMap) -> Forecast {
+        Forecast { fixed, steps, lines: TermMap::default() }
+    }
+
+    pub fn is_invariant(&self, terms: &Terms, node: Node) -> bool {
+        (terms.reads(node) - self.fixed).is_empty()
+    }
+
+    /// Adds what makes `condition` have the truth value `holds` on every trip, if that can be told.
+    pub fn require(
+        &mut self,
+        terms: &mut Terms,
+        condition: Node,
+        holds: bool,
+        needs: &mut Needs,
+    ) -> Option<()> {
+        if self.is_invariant(terms, condition) {
+            needs.push(Need::Holds(if holds { condition } else { terms.not(condition) }));
+            return Some(());
+        }
+        let (op, operands) = terms.as_apply(condition)?;
+        match (op, &operands[..], holds) {
+            (Op::Not, &[a], _) => self.require(terms, a, !holds, needs),
+            (Op::And, &[a, b], true) | (Op::Or, &[a, b], false) => {
+                self.require(terms, a, holds, needs)?;
+                self.require(terms, b, holds, needs)
+            }
+            (Op::Ne, &[a, b], true) | (Op::Eq, &[a, b], false) => {
+                let (a, b) =
+                    (self.exact(terms, a, true, needs)?, self.exact(terms, b, true, needs)?);
+                require_apart(terms, &a, &b, needs)
+            }
+            (Op::Lt | Op::Le | Op::ULt | Op::ULe, &[a, b], _) => {
+                let (a, b, op) = if holds { (a, b, op) } else { (b, a, converse_of_negation(op)) };
+                let is_signed = matches!(op, Op::Lt | Op::Le);
+                let (a, b) = (
+                    self.exact(terms, a, is_signed, needs)?,
+                    self.exact(terms, b, is_signed, needs)?,
+                );
+                require_order(terms, op, &a, &b, needs)
+            }
+            _ => None,
+        }
+    }
+
+    /// A line whose low bits are those of an integer or address on every trip.
+    pub fn line(&mut self, terms: &mut Terms, node: Node, needs: &mut Needs) -> Option<Line> {
+        if !self.lines.contains_key(&node) {
+            let mut own = Needs::default();
+            let ty = terms.ty(node);
+            let line =
+                (ty.is_int() || ty == Type::PTR).then(|| self.find_line(terms, node, &mut own));
+            self.lines.insert(node, line.flatten().map(|line| (line, own)));
+        }
+        let (line, own) = self.lines[&node].as_ref()?;
+        needs.extend(own);
+        Some(line.clone())
+    }
+
+    /// A line that equals the term, extended to 64 bits.
+    pub fn exact(
+        &mut self,
+        terms: &mut Terms,
+        node: Node,
+        is_signed: bool,
+        needs: &mut Needs,
+    ) -> Option<Line> {
+        let ty = terms.ty(node);
+        if ty.is_int() && ty.bits() < 64 && self.is_invariant(terms, node) {
+            let extended = terms.resize(node, 64, if is_signed { Op::Extend } else { Op::UExtend });
+            return Some(Line::flat(whole(terms, extended)));
+        }
+        let line = self.line(terms, node, needs)?;
+        if ty.bits() < 64 {
+            let least = if is_signed { Facts::any(ty.elem).signed().min } else { 0 };
+            require_within(terms, &line, least, ty.elem.mask() as i64, needs)?;
+        }
+        Some(line)
+    }
+
+    fn find_line(&mut self, terms: &mut Terms, node: Node, needs: &mut Needs) -> Option<Line> {
+        if let Some(&step) = self.steps.get(&node) {
+            return Some(Line {
+                start: whole(terms, node),
+                step: self.line(terms, step, needs)?.start,
+            });
+        }
+        let is_invariant = self.is_invariant(terms, node);
+        let Some((op, operands)) = terms.as_apply(node) else {
+            return is_invariant.then(|| Line::flat(whole(terms, node)));
+        };
+        let constant = operands.get(1).and_then(|&b| terms.as_constant(b));
+        let mut line = |terms: &mut Terms, index: usize| self.line(terms, operands[index], needs);
+        let scaled = |line: Line, factor: i64| Line::flat(Linear::default()).add(factor, &line);
+        match op {
+            Op::Add | Op::Offset => Some(line(terms, 0)?.add(1, &line(terms, 1)?)),
+            Op::Sub => Some(line(terms, 0)?.add(-1, &line(terms, 1)?)),
+            Op::Shl if let Some(count @ ..64) = constant => {
+                Some(scaled(line(terms, 0)?, 1 << count))
+            }
+            Op::Mul => {
+                let (a, b) = (line(terms, 0)?, line(terms, 1)?);
+                let (a, factor) = if b.is_flat() { (a, b) } else { (b, a) };
+                let [start, step] =
+                    [&a.start, &a.step].map(|part| part.times(&factor.start, terms));
+                factor.is_flat().then_some(Line { start, step })
+            }
+            _ if is_invariant => Some(Line::flat(whole(terms, node))),
+            Op::Narrow | Op::Bitcast => line(terms, 0),
+            Op::Not => Some(Line::flat(Linear::constant(-1)).add(-1, &line(terms, 0)?)),
+            Op::Extend | Op::UExtend => self.exact(terms, operands[0], op == Op::Extend, needs),
+            _ => {
+                needs.is_guess = true;
+                self.interior(terms, node, op, &operands, needs)
+            }
+        }
+    }
+
+    /// The line that a clamp, a mirror or a wrap follows away from its borders.
+    fn interior(
+        &mut self,
+        terms: &mut Terms,
+        node: Node,
+        op: Op,
+        operands: &[Node],
+        needs: &mut Needs,
+    ) -> Option<Line> {
+        let (condition, a, b) = match (op, operands) {
+            (Op::Select, &[condition, a, b]) => (Some(condition), a, b),
+            (Op::Min | Op::Max | Op::UMin | Op::UMax, &[a, b]) => (None, a, b),
+            (Op::Abs, &[a]) => {
+                let is_negative = terms.op_with(Op::Lt, a, 0);
+                self.require(terms, is_negative, false, needs)?;
+                return self.line(terms, a, needs);
+            }
+            (Op::Mod | Op::UMod | Op::Rem, &[a, period]) => {
+                return self.lap(terms, node, a, period, needs);
+            }
+            _ => return None,
+        };
+        let [first, second] = [a, b].map(|arm| self.line(terms, arm, &mut Needs::default()));
+        let (first, second) = (first?, second?);
+        if let Some(condition) =
+            condition.filter(|&c| self.is_invariant(terms, c) && first.step == second.step)
+        {
+            let (first, second) = (self.line(terms, a, needs)?, self.line(terms, b, needs)?);
+            let starts = [first.start, second.start].map(|start| start.integer(terms));
+            let start = Linear::term(terms.select(condition, starts[0], starts[1]));
+            return terms.ty(node).is_int().then_some(Line { start, step: first.step });
+        }
+        // Borders stand still, run backwards or are moved by a whole length.
+        let border =
+            |line: &Line| (line.is_flat(), line.step.constant < 0, line.start.multiples.len());
+        let takes_first = border(&first) <= border(&second);
+        let (taken, other) = if takes_first { (a, b) } else { (b, a) };
+        let (condition, holds) = match (condition, op) {
+            (Some(condition), _) => (condition, takes_first),
+            (_, Op::Min) => (terms.op(Op::Le, &[taken, other]), true),
+            (_, Op::Max) => (terms.op(Op::Le, &[other, taken]), true),
+            (_, Op::UMin) => (terms.op(Op::ULe, &[taken, other]), true),
+            _ => (terms.op(Op::ULe, &[other, taken]), true),
+        };
+        self.require(terms, condition, holds, needs)?;
+        self.line(terms, taken, needs)
+    }
+
+    /// The line that `remainder`, of `a` by `period`, follows until it next wraps around.
+    fn lap(
+        &mut self,
+        terms: &mut Terms,
+        remainder: Node,
+        a: Node,
+        period: Node,
+        needs: &mut Needs,
+    ) -> Option<Line> {
+        const SHORTEST_PERIOD: u64 = 256;
+        if !self.is_invariant(terms, period)
+            || terms.as_constant(period).is_some_and(|p| p < SHORTEST_PERIOD)
+        {
+            return None;
+        }
+        let (dividend, period) =
+            (self.exact(terms, a, true, needs)?, self.exact(terms, period, true, needs)?);
+        // Remainders of every kind agree on numbers that are not negative.
+        let zero = Line::flat(Linear::default());
+        require_order(terms, Op::Le, &zero, &dividend, needs)?;
+        require_order(terms, Op::Lt, &zero, &period, needs)?;
+        // Evaluated as vector code starts, the term is the remainder of the first trip.
+        let line = Line { start: whole(terms, remainder), step: dividend.step };
+        require_order(terms, Op::ULt, &line, &period, needs).map(|()| line)
+    }
+}
+
+/// The comparison of `b` with `a` that holds where `op` of `a` with `b` does not.
+fn converse_of_negation(op: Op) -> Op {
+    match op {
+        Op::Lt => Op::Le,
+        Op::Le => Op::Lt,
+        Op::ULt => Op::ULe,
+        _ => Op::ULt,
+    }
+}
+
+/// A term that is not taken apart.
+fn whole(terms: &mut Terms, node: Node) -> Linear {
+    let node = if terms.ty(node).is_int() { terms.resize(node, 64, Op::Extend) } else { node };
+    terms.as_constant(node).map_or(Linear::term(node), |bits| Linear::constant(bits as i64))
+}
+
+/// Requires `line` to stay from `least` to `least + span`.
+pub fn require_within(
+    terms: &mut Terms,
+    line: &Line,
+    least: i64,
+    span: i64,
+    needs: &mut Needs,
+) -> Option<()> {
+    let above = line.add(-1, &Line::flat(Linear::constant(least)));
+    require_order(terms, Op::ULe, &above, &Line::flat(Linear::constant(span)), needs)
+}
+
+/// Requires `op(a, b)`, which is `<` or `<=`, signed or unsigned.
+pub fn require_order(
+    terms: &mut Terms,
+    op: Op,
+    a: &Line,
+    b: &Line,
+    needs: &mut Needs,
+) -> Option<()> {
+    let (low, high) = (a.start.integer(terms), b.start.integer(terms));
+    let (least, most) = if matches!(op, Op::Lt | Op::Le) { (i64::MIN, i64::MAX) } else { (0, -1) };
+    let gap = b.start.add(-1, &a.start).plus(-i64::from(matches!(op, Op::Lt | Op::ULt)));
+    let room_below = a.start.add(-1, &Linear::constant(least));
+    let room_above = Linear::constant(most).add(-1, &b.start);
+    let closing = a.step.add(-1, &b.step);
+    let falling = Linear::default().add(-1, &a.step);
+    let mut bounds = SmallVec::<[(&Linear, &Linear); 3]>::new();
+    match (a.step.as_constant(), b.step.as_constant()) {
+        (Some(a_step), Some(b_step)) => {
+            bounds.extend((a_step.checked_sub(b_step)? > 0).then_some((&gap, &closing)));
+            bounds.extend((a_step < 0).then_some((&room_below, &falling)));
+            bounds.extend((b_step > 0).then_some((&room_above, &b.step)));
+        }
+        // A step that is not a constant is taken to be positive.
+        (None, Some(0)) => bounds.push((&gap, &a.step)),
+        (Some(0), None) => bounds.push((&room_above, &b.step)),
+        _ => return None,
+    }
+    needs.push(Need::Holds(terms.op(op, &[low, high])));
+    for (room, rate) in bounds {
+        let trips = match rate.as_constant() {
+            Some(1) => room.plus(1).integer(terms),
+            constant => {
+                let (room, rate, zero) = (room.integer(terms), rate.integer(terms), terms.int(0));
+                if constant.is_none() {
+                    needs.push(Need::Holds(terms.op(Op::Lt, &[zero, rate])));
+                }
+                let further = terms.op(Op::UDiv, &[room, rate]);
+                terms.op_with(Op::Add, further, 1)
+            }
+        };
+        needs.push(Need::Trips(trips));
+    }
+    Some(())
+}
+
+/// Requires `a != b`.
+fn require_apart(terms: &mut Terms, a: &Line, b: &Line, needs: &mut Needs) -> Option<()> {
+    let closing = a.step.add(-1, &b.step).as_constant().filter(|&rate| rate != 0)?;
+    let gap = Linear::default().add(closing.signum(), &b.start.add(-1, &a.start)).integer(terms);
+    needs.push(Need::Trips(terms.op_with(Op::UDiv, gap, closing.wrapping_abs())));
+    Some(())
+}

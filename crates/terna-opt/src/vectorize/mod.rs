@@ -1,0 +1,130 @@
+//! Runs innermost loops in vectors, with exactly the scalar loop's results.
+//!
+//! 1. [`summary`] reads a loop into a [`body`]: each state's next value, and each access and
+//!    exit with its condition, as [`terms`].
+//! 2. [`plan`] gives every state one of the [`schemes`], forecasts the conditions on counters
+//!    ([`forecast`]) and plans the accesses ([`memory`], [`overlap`]). A trip that does anything
+//!    else stops the vector code, and is left to the scalar loop.
+//! 3. [`narrow`] and [`cost`] choose the lanes.
+//! 4. [`emit`] puts the vector loops ahead of the scalar one, through [`lanes`].
+
+mod body;
+mod cost;
+mod emit;
+mod forecast;
+mod lanes;
+mod linear;
+mod logic;
+mod memory;
+mod narrow;
+mod overlap;
+mod plan;
+mod schemes;
+mod split;
+mod summary;
+mod terms;
+
+use terna_ir::{Cfg, Function, LoopData, Origin};
+
+use self::plan::Plan;
+use self::terms::{States, Terms};
+use crate::{Context, Options, Remark, Verdict, preheader};
+
+pub fn run(function: &mut Function, context: &mut Context<'_>) {
+    let (cfg, loops) = preheader::insert(function);
+    for id in loops.iter() {
+        let origin = function[loops[id].header].origin;
+        let verdict = vectorize(function, &cfg, &loops[id], context.options).unwrap_or_else(
+            |Refusal { reason, culprit }| Verdict::NotVectorised { reason: reason.into(), culprit },
+        );
+        context.remarks.push(Remark { origin, verdict });
+    }
+}
+
+fn vectorize(
+    function: &mut Function,
+    cfg: &Cfg,
+    data: &LoopData,
+    options: &Options,
+) -> Result<Verdict, Refusal> {
+    let refuse = |reason| Refusal::new(reason, Origin::NONE);
+    if !data.is_innermost {
+        return Err(refuse("it has a loop inside it"));
+    }
+    let preheader =
+        preheader::of(function, cfg, data.header).ok_or(refuse("a computed jump leads into it"))?;
+    let mut terms = Terms::new();
+    let mut body = summary::summarize(function, cfg, &data.blocks, &options.target, &mut terms)?;
+    let plan = plan::plan(&mut body, &mut terms, options)?;
+    if !options.force && options.feeds_llvm && plan.is_conventional {
+        return Err(refuse("LLVM vectorises such loops itself"));
+    }
+    if !options.force && !plan.estimate.pays() {
+        return Err(refuse("vectors would be no faster"));
+    }
+    emit::emit(function, preheader, &data.blocks, &terms, &body, &plan);
+    Ok(Verdict::Vectorised {
+        schemes: describe(&plan, !body.unsettled.is_empty()),
+        lanes: plan.stages[0].lanes,
+    })
+}
+
+fn describe(plan: &Plan, has_rare_change: bool) -> Vec<String> {
+    let work = &plan.work;
+    let mut names: Vec<String> = work.roles.schemes().iter().map(|scheme| scheme.name()).collect();
+    let has_store =
+        |is_masked: bool| work.memory.puts.iter().any(|put| put.mask.is_some() == is_masked);
+    let others = [
+        ("element-wise", has_store(false)),
+        ("guarded store", has_store(true)),
+        ("rare change", has_rare_change),
+        ("early exit", work.stop.is_some() && !has_rare_change),
+    ];
+    names.extend(others.into_iter().filter(|other| other.1).map(|other| other.0.into()));
+    names
+}
+
+/// Why a loop stays as it is.
+#[derive(Clone, Copy)]
+struct Refusal {
+    reason: &'static str,
+    culprit: Origin,
+}
+
+impl Refusal {
+    fn new(reason: &'static str, culprit: Origin) -> Refusal {
+        Refusal { reason, culprit }
+    }
+}
+
+/// What stands in the way of a plan.
+#[derive(Clone, Copy)]
+enum Obstacle {
+    /// A state that vector code cannot follow, unless it holds still.
+    State(usize),
+    /// A step that vector code cannot take, and why.
+    Step(usize, &'static str),
+    Refusal(Refusal),
+}
+
+impl Obstacle {
+    /// The obstacle to computing a term from states that vector code does not know, if any.
+    fn reading(unknown: States) -> Option<Obstacle> {
+        if unknown.meets(States::UNKNOWN) {
+            return Some(
+                Refusal::new("the loop computes a value that fits no vector", Origin::NONE).into(),
+            );
+        }
+        unknown.iter().next().map(Obstacle::State)
+    }
+
+    fn check(unknown: States) -> Result<(), Obstacle> {
+        Obstacle::reading(unknown).map_or(Ok(()), Err)
+    }
+}
+
+impl From<Refusal> for Obstacle {
+    fn from(refusal: Refusal) -> Obstacle {
+        Obstacle::Refusal(refusal)
+    }
+}

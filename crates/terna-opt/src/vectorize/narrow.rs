@@ -1,0 +1,324 @@
+//! Moves integer arithmetic to the narrowest lanes that give the same result.
+//!
+//! Two things allow it: a use may need only the low bits, and a range may show that the high
+//! bits only repeat the sign.
+
+use rustc_hash::FxHashMap;
+use terna_expr::{Facts, Node};
+use terna_ir::{Op, Type};
+
+use super::forecast::{self, Forecast, Need, Needs};
+use super::terms::{Operands, Source, TermMap, Terms};
+
+/// A width that holds a value, and the extension that brings the value back.
+#[derive(Clone, Copy)]
+pub struct Fit {
+    pub bits: u32,
+    pub extend: Op,
+}
+
+impl Fit {
+    /// The operator that does in these lanes what `op` does in wider ones.
+    pub fn op(self, op: Op) -> Op {
+        match op {
+            _ if self.extend != Op::UExtend => op,
+            Op::Lt => Op::ULt,
+            Op::Le => Op::ULe,
+            Op::Min => Op::UMin,
+            Op::Max => Op::UMax,
+            Op::Div | Op::Quot => Op::UDiv,
+            Op::Mod | Op::Rem => Op::UMod,
+            Op::Shr => Op::UShr,
+            Op::ToFloat => Op::UToFloat,
+            _ => op,
+        }
+    }
+}
+
+pub struct Narrower<'a> {
+    pub terms: &'a mut Terms,
+    forecast: &'a mut Forecast,
+    needs: &'a mut Needs,
+    /// Lanes narrower than the loop's data would only add conversions.
+    least_bits: u32,
+    prepared: TermMap,
+    narrowed: FxHashMap<(Node, u32), Node>,
+}
+
+impl<'a> Narrower<'a> {
+    pub fn new(
+        terms: &'a mut Terms,
+        forecast: &'a mut Forecast,
+        needs: &'a mut Needs,
+        least_bits: u32,
+    ) -> Narrower<'a> {
+        Narrower {
+            terms,
+            forecast,
+            needs,
+            least_bits,
+            prepared: TermMap::default(),
+            narrowed: FxHashMap::default(),
+        }
+    }
+
+    /// An equal term of the same type, computed in narrow lanes.
+    pub fn whole(&mut self, node: Node) -> Node {
+        let prepared = self.prepare(node);
+        self.within(prepared, None)
+    }
+
+    /// A prepared term in the lanes of `fit`, or else in its own.
+    pub fn within(&mut self, node: Node, fit: Option<Fit>) -> Node {
+        match fit {
+            Some(Fit { extend: Op::Convert, .. }) => {
+                let (_, operands) =
+                    self.terms.as_apply(node).expect("the fit came from a conversion");
+                self.within(operands[0], None)
+            }
+            _ => self.low(node, fit.map_or(self.terms.ty(node).bits(), |fit| fit.bits)),
+        }
+    }
+
+    /// The narrowest lanes that hold all of `nodes`, if they are narrower than their own.
+    pub fn fit(&self, nodes: &[Node]) -> Option<Fit> {
+        match (nodes, self.terms.as_apply(nodes[0])) {
+            ([wide], Some((Op::Convert, _))) if self.terms.ty(*wide) == Type::F64 => {
+                Some(Fit { bits: 32, extend: Op::Convert })
+            }
+            _ => self.fit_times(nodes, 1),
+        }
+    }
+
+    /// The same for sums of up to `count` of them.
+    pub fn fit_times(&self, nodes: &[Node], count: u32) -> Option<Fit> {
+        let ty = Some(self.terms.ty(nodes[0])).filter(|ty| ty.is_int())?;
+        let ranges = || nodes.iter().map(|&node| self.terms.facts(node).signed());
+        let least = i128::from(ranges().map(|range| range.min).min()?) * i128::from(count);
+        let most = i128::from(ranges().map(|range| range.max).max()?) * i128::from(count);
+        let widths =
+            [8, 16, 32].into_iter().filter(|bits| (self.least_bits..ty.bits()).contains(bits));
+        widths.flat_map(|bits| [Op::Extend, Op::UExtend].map(|extend| Fit { bits, extend })).find(
+            |&fit| {
+                let (low, high) = limits(fit);
+                i128::from(low) <= least && most <= i128::from(high)
+            },
+        )
+    }
+
+    /// Gives narrow ranges to the wide values that narrow ones are mixed with: counters, and
+    /// thresholds and bounds from before the loop.
+    pub fn prepare(&mut self, node: Node) -> Node {
+        if self.forecast.is_invariant(self.terms, node) {
+            return node;
+        }
+        if let Some(&known) = self.prepared.get(&node) {
+            return known;
+        }
+        let result = match self.terms.as_apply(node) {
+            Some((op, operands)) => {
+                let operands: Operands =
+                    operands.iter().map(|&operand| self.prepare(operand)).collect();
+                self.with_clamped_bound(op, &operands)
+                    .unwrap_or_else(|| self.terms.build(op, self.terms.ty(node), &operands))
+            }
+            None => self.small_counter(node).unwrap_or(node),
+        };
+        self.prepared.insert(node, result);
+        result
+    }
+
+    /// A counter with short steps is taken to fit 32 bits.
+    fn small_counter(&mut self, node: Node) -> Option<Node> {
+        let is_state = matches!(self.terms.source(node), Some(Source::State(_)));
+        if !is_state || self.terms.ty(node) != Type::I64 || self.least_bits > 32 {
+            return None;
+        }
+        let line = self.forecast.line(self.terms, node, self.needs)?;
+        line.step.as_constant().filter(|step| step.unsigned_abs() <= 16)?;
+        forecast::require_within(self.terms, &line, i32::MIN.into(), u32::MAX.into(), self.needs)?;
+        let low = self.terms.resize(node, 32, Op::Extend);
+        Some(self.terms.resize(low, 64, Op::Extend))
+    }
+
+    /// A comparison, minimum or maximum of a narrow `x` and a wide invariant, by way of the value
+    /// nearest to the invariant that `x` could have.
+    fn with_clamped_bound(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
+        let &[a, b] = operands else { return None };
+        let is_first = self.forecast.is_invariant(self.terms, b);
+        let (x, bound) = if is_first { (a, b) } else { (b, a) };
+        let is_clamp = matches!(op, Op::Min | Op::Max) && self.terms.as_constant(bound).is_none();
+        let is_ordering = is_clamp || matches!(op, Op::Lt | Op::Le | Op::Eq | Op::Ne);
+        if !is_ordering
+            || !self.terms.ty(x).is_int()
+            || !self.forecast.is_invariant(self.terms, bound)
+        {
+            return None;
+        }
+        let fit = self
+            .fit(&[x])
+            .filter(|own| self.fit(&[x, bound]).is_none_or(|both| both.bits > own.bits))?;
+        let (low, high) = limits(fit);
+        let raised = self.terms.op_with(Op::Max, bound, low);
+        let nearest = self.terms.op_with(Op::Min, raised, high);
+        let in_place = |x: Node, bound: Node| if is_first { [x, bound] } else { [bound, x] };
+        let narrow = self.terms.op(op, &in_place(x, nearest));
+        if is_clamp {
+            // Only a bound that would win on every trip is left to the scalar loop.
+            let winner = self.terms.op(op, &[nearest, bound]);
+            self.needs.push(Need::Holds(self.terms.op(Op::Eq, &[winner, nearest])));
+            return Some(narrow);
+        }
+        let rest = self.terms.op(op, &in_place(nearest, bound));
+        Some(
+            self.terms
+                .op(if matches!(op, Op::Lt | Op::Ne) { Op::Or } else { Op::And }, &[narrow, rest]),
+        )
+    }
+
+    /// The low `bits` bits of a prepared term.
+    fn low(&mut self, node: Node, bits: u32) -> Node {
+        if self.forecast.is_invariant(self.terms, node) || self.terms.as_apply(node).is_none() {
+            return self.terms.resize(node, bits, Op::Extend);
+        }
+        if let Some(&known) = self.narrowed.get(&(node, bits)) {
+            return known;
+        }
+        let result = match self.fit_times(&[node], 1) {
+            Some(fit) if fit.bits < bits => {
+                let low = self.low(node, fit.bits);
+                self.terms.resize(low, bits, fit.extend)
+            }
+            _ => self.saturated(node, bits).unwrap_or_else(|| self.apply(node, bits)),
+        };
+        self.narrowed.insert((node, bits), result);
+        result
+    }
+
+    fn apply(&mut self, node: Node, bits: u32) -> Node {
+        use Op::*;
+        let (op, operands) =
+            self.terms.as_apply(node).expect("variables have no operands to narrow");
+        let ty = self.terms.ty(node);
+        let count = operands.get(1).and_then(|&count| self.terms.as_constant(count));
+        let count = count.filter(|&count| count < bits.into()).map(|count| count as u32);
+        let own = Fit { bits: self.terms.ty(operands[0]).bits(), extend: Extend };
+        let modular = Fit { bits, extend: Extend };
+        let fit = match op {
+            Narrow => return self.low(operands[0], bits),
+            Extend | UExtend => {
+                let low = self.low(operands[0], bits.min(own.bits));
+                return self.terms.resize(low, bits, op);
+            }
+            Select => {
+                let [condition, a, b] =
+                    [(0, 1), (1, bits), (2, bits)].map(|(at, bits)| self.low(operands[at], bits));
+                return self.terms.select(condition, a, b);
+            }
+            Abs if let Some(distance) = self.distance(operands[0]) => {
+                return self.terms.resize(distance, bits, UExtend);
+            }
+            _ if !self.terms.ty(operands[0]).is_int() => None,
+            Add | Sub | Mul | And | Or | Xor | Not => Some(modular),
+            Shl if count.is_some() => Some(modular),
+            Shr | UShr => {
+                let reach = self.terms.as_constant(operands[1]).filter(|&count| count < 64);
+                let needed = reach.map(|count| Fit {
+                    bits: (bits + count as u32).next_power_of_two().max(8),
+                    ..modular
+                });
+                let exact = self
+                    .fit_times(&operands, 1)
+                    .filter(|_| op == Shr || self.is_natural(operands[0]));
+                exact
+                    .into_iter()
+                    .chain(needed)
+                    .filter(|fit| fit.bits < own.bits)
+                    .min_by_key(|fit| fit.bits)
+            }
+            Min | Max | UMin | UMax | Div | Mod | Quot | Rem | UDiv | UMod => {
+                let is_exact =
+                    !matches!(op, UDiv | UMod) || operands.iter().all(|&a| self.is_natural(a));
+                self.fit_times(&[operands[0], operands[1], node], 1).filter(|_| is_exact)
+            }
+            Abs => self.fit_times(&operands, 1).filter(|fit| fit.extend == Extend),
+            Eq | Ne | Lt | Le | ULt | ULe | ToFloat => self.fit_times(&operands, 1),
+            _ => None,
+        };
+        let mut narrow = |operand: &Node| {
+            self.low(*operand, fit.map_or(self.terms.ty(*operand).bits(), |fit| fit.bits))
+        };
+        let operands: Operands = operands.iter().map(&mut narrow).collect();
+        let result = match fit {
+            Some(fit) if op != ToFloat => self.terms.op(fit.op(op), &operands),
+            _ => self.terms.build(fit.map_or(op, |fit| fit.op(op)), ty, &operands),
+        };
+        self.terms.resize(
+            result,
+            bits,
+            if op == Abs { UExtend } else { fit.map_or(Extend, |fit| fit.extend) },
+        )
+    }
+
+    fn is_natural(&self, node: Node) -> bool {
+        self.terms.facts(node).signed().min >= 0
+    }
+
+    /// The magnitude of a difference, as an unsigned number in the lanes of its operands.
+    fn distance(&mut self, difference: Node) -> Option<Node> {
+        let (Op::Sub, operands) = self.terms.as_apply(difference)? else { return None };
+        let fit = self.fit_times(&operands, 1)?;
+        let narrow = [0, 1].map(|at| self.low(operands[at], fit.bits));
+        let ends = [Op::Max, Op::Min].map(|op| self.terms.op(fit.op(op), &narrow));
+        Some(self.terms.op(Op::Sub, &ends))
+    }
+
+    /// A sum or difference that is clamped to the range of its operands' lanes.
+    fn saturated(&mut self, node: Node, bits: u32) -> Option<Node> {
+        let mut inner = node;
+        let (mut least, mut most) = (i64::MIN, i64::MAX);
+        let (op, operands) = loop {
+            let (op, operands) =
+                self.terms.as_apply(inner).filter(|_| self.terms.ty(inner).is_int())?;
+            let constant =
+                |node: Node| Some(self.terms.ty(node).elem.signed(self.terms.as_constant(node)?));
+            match (op, &operands[..]) {
+                (Op::Min, &[a, b] | &[b, a]) if let Some(bound) = constant(b) => {
+                    (inner, most) = (a, most.min(bound))
+                }
+                (Op::Max, &[a, b] | &[b, a]) if let Some(bound) = constant(b) => {
+                    (inner, least) = (a, least.max(bound))
+                }
+                (Op::Add | Op::Sub, _) if inner != node => break (op, operands),
+                _ => return None,
+            }
+        };
+        let range = self.terms.facts(inner).signed();
+        let clamped = (least.max(range.min), most.min(range.max));
+        let fit =
+            self.fit_times(&[operands[0], operands[1], node], 1).filter(|fit| fit.bits <= 16)?;
+        let (low, high) = limits(fit);
+        if clamped != (low.max(range.min), high.min(range.max)) || clamped.0 > clamped.1 {
+            return None;
+        }
+        let op = match (op, fit.extend) {
+            (Op::Add, Op::Extend) => Op::AddSat,
+            (Op::Add, _) => Op::UAddSat,
+            (_, Op::Extend) => Op::SubSat,
+            _ => Op::USubSat,
+        };
+        let narrow = [0, 1].map(|at| self.low(operands[at], fit.bits));
+        let result = self.terms.op(op, &narrow);
+        Some(self.terms.resize(result, bits, fit.extend))
+    }
+}
+
+/// The least and greatest numbers that the lanes hold.
+fn limits(fit: Fit) -> (i64, i64) {
+    let all = Facts::any(Type::int(fit.bits).elem);
+    if fit.extend == Op::Extend {
+        (all.signed().min, all.signed().max)
+    } else {
+        (0, all.unsigned().max as i64)
+    }
+}

@@ -1,0 +1,376 @@
+//! Reads the blocks of an innermost loop into a [`Body`].
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use terna_expr::{Facts, Node};
+use terna_ir::{
+    Block, Cfg, Edge, Elem, Exit, Flags, Function, Hint, Inst, Kind, Op, Origin, Target, Type,
+    Value,
+};
+
+use super::Refusal;
+use super::body::{Action, Body, Otherwise, State, Step};
+use super::terms::{Operands, Source, States, Terms};
+use crate::lift;
+
+const MOST_BLOCKS: usize = 128;
+const MOST_INSTS: usize = 1024;
+/// Later analyses recurse over terms.
+const DEEPEST_TERM: u32 = 160;
+/// How far the definitions of values from before the loop are followed.
+const DEEPEST_OUTSIDE: u32 = 6;
+/// What a branch on data costs, with its share of mispredictions.
+const BRANCH_COST: u32 = 6;
+const TOO_LARGE: &str = "the loop is too large";
+
+/// Summarises the loop of `blocks`, which are in reverse postorder.
+pub fn summarize(
+    function: &Function,
+    cfg: &Cfg,
+    blocks: &[Block],
+    target: &Target,
+    terms: &mut Terms,
+) -> Result<Body, Refusal> {
+    let header = blocks[0];
+    let size: usize = blocks.iter().map(|&block| function[block].insts.len()).sum();
+    if blocks.len() > MOST_BLOCKS || size > MOST_INSTS {
+        return Err(Refusal::new(TOO_LARGE, Origin::NONE));
+    }
+    let mut reader = Reader {
+        when: terms.truth(true),
+        body: Body {
+            states: Vec::new(),
+            steps: Vec::new(),
+            unsettled: States::NONE,
+            may_end_early: false,
+            cost: 0,
+        },
+        nodes: FxHashMap::default(),
+        routes: Vec::new(),
+        reached: [header].into_iter().collect(),
+        origin: Origin::NONE,
+        function,
+        blocks,
+        target,
+        terms,
+    };
+    for &param in &function[header].params {
+        let current =
+            reader.add_state(function.ty(param), lift::facts(function, param, None), None)?;
+        reader.nodes.insert(param, current);
+    }
+    for &block in blocks {
+        if block != header && cfg.is_cycle_entry(block) {
+            return Err(Refusal::new(
+                "a jump leads into the middle of a cycle",
+                function[block].origin,
+            ));
+        }
+        if reader.reached.contains(&block) {
+            reader.block(block, cfg.parent(block).filter(|_| block != header))?;
+        }
+    }
+    for index in 0..function[header].params.len() {
+        let next = reader.merge(0, header, None, |reader, edge| reader.node(edge.args[index]));
+        reader.body.states[index].next =
+            next.ok_or(Refusal::new("the loop seldom repeats", Origin::NONE))?;
+    }
+    Ok(reader.body)
+}
+
+/// Where a block goes when the trip meets its expectations.
+#[derive(Clone, Copy)]
+enum Route<'a> {
+    Nowhere,
+    Along(&'a Edge),
+    Either(Node, &'a [Edge; 2]),
+}
+
+struct Reader<'a> {
+    function: &'a Function,
+    blocks: &'a [Block],
+    target: &'a Target,
+    terms: &'a mut Terms,
+    body: Body,
+    nodes: FxHashMap<Value, Node>,
+    /// The blocks read so far, each with the condition under which it runs.
+    routes: Vec<(Block, Node, Route<'a>)>,
+    reached: FxHashSet<Block>,
+    when: Node,
+    origin: Origin,
+}
+
+impl<'a> Reader<'a> {
+    fn block(&mut self, block: Block, dominator: Option<Block>) -> Result<(), Refusal> {
+        let data = &self.function[block];
+        if let Some(from) = self.routes.iter().position(|route| Some(route.0) == dominator) {
+            let never = self.terms.truth(false);
+            let arrives =
+                self.merge(from, block, Some(never), |reader, _| reader.terms.truth(true));
+            self.when = self.terms.and(self.routes[from].1, arrives.unwrap_or(never));
+            for (index, &param) in data.params.iter().enumerate() {
+                let node =
+                    self.merge(from, block, None, |reader, edge| reader.node(edge.args[index]));
+                self.define(param, node)?;
+            }
+        }
+        for &value in &data.insts {
+            self.origin = self.function[value].origin;
+            let node = self.inst(value)?;
+            self.define(value, node)?;
+        }
+        self.origin = data.origin;
+        let route = self.exit(&data.exit);
+        match route {
+            Route::Nowhere => {}
+            Route::Along(edge) => self.reached.extend([edge.target]),
+            Route::Either(_, edges) => self.reached.extend(edges.iter().map(|edge| edge.target)),
+        }
+        self.routes.push((block, self.when, route));
+        Ok(())
+    }
+
+    /// The decision tree that leads from the `from`th block read to `target`, with `leaf` for
+    /// each edge into it. A path that goes elsewhere gives `miss`, or is left out.
+    fn merge(
+        &mut self,
+        from: usize,
+        target: Block,
+        miss: Option<Node>,
+        leaf: impl Fn(&mut Self, &Edge) -> Node,
+    ) -> Option<Node> {
+        let mut trees: FxHashMap<Block, Option<Node>> = FxHashMap::default();
+        for index in (from..self.routes.len()).rev() {
+            let (block, _, route) = self.routes[index];
+            let mut follow = |edge: &Edge| match edge.target == target {
+                true => Some(leaf(self, edge)),
+                false => trees.get(&edge.target).copied().unwrap_or(miss),
+            };
+            let tree = match route {
+                Route::Nowhere => miss,
+                Route::Along(edge) => follow(edge),
+                Route::Either(condition, [a, b]) => match (follow(a), follow(b)) {
+                    (Some(a), Some(b)) if a != b && !is_modelled(self.terms.ty(a)) => {
+                        Some(self.unknown(self.terms.ty(a)))
+                    }
+                    (Some(a), Some(b)) => Some(self.terms.select(condition, a, b)),
+                    (a, b) => a.or(b),
+                },
+            };
+            if let Some(tree) = tree {
+                self.terms.origins.entry(tree).or_insert(self.function[block].origin);
+            }
+            trees.insert(block, tree);
+        }
+        trees[&self.routes[from].0]
+    }
+
+    fn exit(&mut self, exit: &'a Exit) -> Route<'a> {
+        let (condition, edges, hint) = match exit {
+            Exit::Jump(edge) => return Route::Along(edge),
+            Exit::Branch(condition, edges, hint) => (self.node(*condition), edges, *hint),
+            _ => {
+                self.step(Action::Unknown);
+                return Route::Nowhere;
+            }
+        };
+        let (taken, otherwise) =
+            match (edges.each_ref().map(|edge| self.blocks.contains(&edge.target)), hint) {
+                ([true, false], _) => (0, Otherwise::Exits),
+                ([false, _], _) => (1, Otherwise::Exits),
+                (_, Hint::Likely) => (0, Otherwise::Strays),
+                (_, Hint::Unlikely) => (1, Otherwise::Strays),
+                _ => {
+                    self.body.cost += BRANCH_COST;
+                    return Route::Either(condition, edges);
+                }
+            };
+        self.body.cost += 1;
+        let expected = if taken == 0 { condition } else { self.terms.not(condition) };
+        self.step(Action::Expect(expected, otherwise));
+        Route::Along(&edges[taken])
+    }
+
+    /// The term for an instruction's result, unless it is unknown or there is none.
+    fn inst(&mut self, value: Value) -> Result<Option<Node>, Refusal> {
+        let Inst { kind, ty, ref args, flags, .. } = self.function[value];
+        let types = || args.iter().map(|&arg| self.function.ty(arg));
+        let is_modelled = types().all(is_modelled) && (ty == Type::VOID || is_modelled(ty));
+        if let (Some(&last), true) =
+            (args.last(), is_modelled && !matches!(kind, Kind::Pure(Op::Offset)))
+        {
+            let is_constant = self.function.as_constant(last).is_some();
+            self.body.cost += self.target.cost(kind, ty, self.function.ty(last), is_constant);
+        }
+        let operands: Operands = args.iter().map(|&arg| self.node(arg)).collect();
+        Ok(match (kind, &operands[..]) {
+            _ if !is_modelled && !kind.has_effect() => None,
+            (Kind::Pure(op), _) => {
+                let node = self.terms.build(op, ty, &operands);
+                if flags.contains(Flags::REASSOCIATE) {
+                    self.terms.reassociable.insert(node);
+                }
+                Some(node)
+            }
+            (Kind::Buffer, &[address, ..]) => Some(address),
+            (Kind::Load, &[address]) => Some(self.load(value, address)?),
+            (Kind::Store, &[address, stored]) if is_modelled => {
+                self.store(address, stored)?;
+                None
+            }
+            (Kind::Check(_), &[condition, ..]) => {
+                self.step(Action::Expect(condition, Otherwise::Traps));
+                None
+            }
+            (Kind::Index(_), &[index, length]) => {
+                let is_natural = self.terms.op(Op::ULt, &[index, length]);
+                self.step(Action::Expect(is_natural, Otherwise::Strays));
+                Some(index)
+            }
+            _ => {
+                self.step(Action::Unknown);
+                None
+            }
+        })
+    }
+
+    fn load(&mut self, load: Value, address: Node) -> Result<Node, Refusal> {
+        let (ty, facts) = (self.function.ty(load), lift::facts(self.function, load, None));
+        let value = match self.cell(ty, address)? {
+            Some(cell) => self.body.states[cell].current,
+            None => self.terms.load(ty, facts, address),
+        };
+        let earlier_store = self
+            .store_step(ty, address)
+            .map(|(index, stored)| (self.body.steps[index].when, stored));
+        if let Some((_, stored)) =
+            earlier_store.filter(|&(when, _)| self.terms.implies(self.when, when))
+        {
+            return Ok(stored);
+        }
+        self.access(Action::Load { value, is_speculative: false }, Some(address));
+        Ok(earlier_store.map_or(value, |(when, stored)| self.terms.select(when, stored, value)))
+    }
+
+    /// Records a store, as one with any earlier store of the trip to the same place.
+    fn store(&mut self, address: Node, mut value: Node) -> Result<(), Refusal> {
+        let ty = self.terms.ty(value);
+        if let Some(cell) = self.cell(ty, address)? {
+            let next = self.terms.select(self.when, value, self.body.states[cell].next);
+            self.terms.origins.entry(next).or_insert(self.origin);
+            self.body.states[cell].next = next;
+        }
+        let Some((index, earlier)) = self.store_step(ty, address) else {
+            self.access(Action::Store { address, value }, Some(address));
+            return Ok(());
+        };
+        value = self.terms.select(self.when, value, earlier);
+        let step = &mut self.body.steps[index];
+        step.when = self.terms.op(Op::Or, &[step.when, self.when]);
+        if self.terms.is_always(step.when, true) {
+            step.when = self.terms.truth(true);
+        }
+        step.action = Action::Store { address, value };
+        Ok(())
+    }
+
+    fn store_step(&self, ty: Type, place: Node) -> Option<(usize, Node)> {
+        self.body.steps.iter().enumerate().find_map(|(index, step)| match step.action {
+            Action::Store { address, value } if address == place && self.terms.ty(value) == ty => {
+                Some((index, value))
+            }
+            _ => None,
+        })
+    }
+
+    /// The state that stands for the memory at `address`, if no trip changes that address.
+    fn cell(&mut self, ty: Type, address: Node) -> Result<Option<usize>, Refusal> {
+        if !self.terms.reads(address).is_empty() {
+            return Ok(None);
+        }
+        let is_it =
+            |state: &State| state.cell == Some(address) && self.terms.ty(state.current) == ty;
+        if let Some(known) = self.body.states.iter().position(is_it) {
+            return Ok(Some(known));
+        }
+        self.add_state(ty, Facts::any(ty.elem), Some(address))?;
+        Ok(Some(self.body.states.len() - 1))
+    }
+
+    fn add_state(&mut self, ty: Type, facts: Facts, cell: Option<Node>) -> Result<Node, Refusal> {
+        let index = self.body.states.len();
+        if index == States::CAPACITY {
+            return Err(Refusal::new(TOO_LARGE, Origin::NONE));
+        }
+        if !is_modelled(ty) {
+            return Err(Refusal::new("the loop carries a value that fits no vector", Origin::NONE));
+        }
+        let current = self.terms.variable(ty, facts, Source::State(index), cell.is_some());
+        self.body.states.push(State { current, next: current, cell });
+        Ok(current)
+    }
+
+    fn step(&mut self, action: Action) {
+        self.access(action, None);
+    }
+
+    fn access(&mut self, action: Action, place: Option<Node>) {
+        self.body.steps.push(Step { when: self.when, action, place, origin: self.origin });
+    }
+
+    fn define(&mut self, value: Value, node: Option<Node>) -> Result<(), Refusal> {
+        let ty = self.function.ty(value);
+        if ty != Type::VOID {
+            let node = node.unwrap_or_else(|| self.unknown(ty));
+            if self.terms.depth(node) > DEEPEST_TERM {
+                return Err(Refusal::new(TOO_LARGE, Origin::NONE));
+            }
+            self.terms.origins.entry(node).or_insert(self.origin);
+            self.nodes.insert(value, node);
+        }
+        Ok(())
+    }
+
+    fn unknown(&mut self, ty: Type) -> Node {
+        self.terms.variable(ty, Facts::any(ty.elem), Source::Unknown, false)
+    }
+
+    fn node(&mut self, value: Value) -> Node {
+        self.node_within(value, DEEPEST_OUTSIDE)
+    }
+
+    /// The term for a value. One that the loop does not define is followed to `depth`.
+    fn node_within(&mut self, value: Value, depth: u32) -> Node {
+        if let Some(&known) = self.nodes.get(&value) {
+            return known;
+        }
+        let Inst { kind, ty, ref args, .. } = self.function[value];
+        let is_plain =
+            is_modelled(ty) && args.iter().all(|&arg| is_modelled(self.function.ty(arg)));
+        let node = match kind {
+            Kind::Constant(bits) => return self.terms.constant(ty, bits),
+            Kind::Pure(op) if depth > 0 && is_plain => {
+                let operands: Operands =
+                    args.iter().map(|&arg| self.node_within(arg, depth - 1)).collect();
+                self.terms.build(op, ty, &operands)
+            }
+            _ => {
+                if kind == Kind::Buffer {
+                    let extent = [args[1], args[2]]
+                        .map(|end| self.node_within(end, depth.saturating_sub(1)));
+                    self.terms.extents.insert(value, extent);
+                }
+                let facts = lift::facts(self.function, value, None);
+                self.terms.variable(ty, facts, Source::Outside(value), false)
+            }
+        };
+        self.terms.outside.entry(node).or_insert(value);
+        self.nodes.insert(value, node);
+        node
+    }
+}
+
+/// Whether the type is a scalar of which there are vectors.
+fn is_modelled(ty: Type) -> bool {
+    !ty.is_vector()
+        && matches!(ty.elem, Elem::Int(1 | 8 | 16 | 32 | 64) | Elem::Float(32 | 64) | Elem::Ptr)
+}
