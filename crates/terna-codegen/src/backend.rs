@@ -58,10 +58,13 @@ impl Backend {
     }
 
     /// Whether this machine can run its code.
+    #[allow(unreachable_patterns, reason = "which back ends are built in varies")]
     pub fn is_available(self) -> bool {
         match self {
             #[cfg(all(target_arch = "x86_64", unix))]
             Backend::Avx512 | Backend::Avx2 => crate::x86::cpu_has(self.target().isa),
+            #[cfg(feature = "cranelift")]
+            Backend::Cranelift => crate::cranelift::is_available(),
             _ => false,
         }
     }
@@ -72,6 +75,10 @@ impl Backend {
             #[cfg(all(target_arch = "x86_64", unix))]
             Backend::Avx512 | Backend::Avx2 if self.is_available() => {
                 crate::x86::compile(function, &self.target())
+            }
+            #[cfg(feature = "cranelift")]
+            Backend::Cranelift if self.is_available() => {
+                crate::cranelift::compile(function, &self.target())
             }
             _ => Err(Error::Unavailable(self.name())),
         };

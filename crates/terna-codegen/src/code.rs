@@ -6,12 +6,14 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
+use std::ops::Range;
 
 use memmap2::{Mmap, MmapMut};
 use smallvec::SmallVec;
 use terna_ir::{Function, Origin, Outcome, Trap, Value};
 
 use crate::Error;
+use crate::disassemble::decode;
 
 /// One way for a function to end.
 #[derive(Debug)]
@@ -47,12 +49,11 @@ impl Ending {
 
 /// What a back end makes. It runs at any address that is a multiple of 64.
 pub struct Image {
-    /// Constants, then instructions.
     pub bytes: Vec<u8>,
-    /// The offset of the first instruction.
-    pub entry: usize,
+    /// The bytes that are not constants. The function begins with the first.
+    pub instructions: Range<usize>,
     pub endings: Vec<Ending>,
-    /// The offsets from `entry` at which the origin changes, in order.
+    /// The offsets among the instructions at which the origin changes, in order.
     pub origins: Vec<(u32, Origin)>,
 }
 
@@ -60,7 +61,7 @@ pub struct Image {
 #[derive(Debug)]
 pub struct Code {
     memory: Mmap,
-    entry: usize,
+    instructions: Range<usize>,
     parameters: usize,
     most_reports: usize,
     endings: Vec<Ending>,
@@ -86,15 +87,20 @@ impl fmt::Display for Line {
 
 impl Code {
     pub(crate) fn load(image: Image, parameters: usize) -> Result<Code, Error> {
-        let Image { bytes, entry, endings, origins } = image;
+        let Image { bytes, instructions, endings, origins } = image;
         let memory = MmapMut::map_anon(bytes.len())
             .and_then(|mut memory| {
                 memory.copy_from_slice(&bytes);
                 memory.make_exec()
             })
             .map_err(|error| Error::Memory(error.to_string()))?;
+        // SAFETY: The range is that of a live mapping.
+        #[cfg(not(target_arch = "x86_64"))]
+        if !unsafe { clear_cache::clear_cache(memory.as_ptr(), memory.as_ptr_range().end) } {
+            return Err(Error::Memory("the instruction cache could not be cleared".into()));
+        }
         let most_reports = endings.iter().map(|ending| ending.reports.len()).max().unwrap_or(0);
-        Ok(Code { memory, entry, parameters, most_reports, endings, origins })
+        Ok(Code { memory, instructions, parameters, most_reports, endings, origins })
     }
 
     /// Runs the function on the bits of its arguments, each with zeros above them.
@@ -116,11 +122,12 @@ impl Code {
             results.resize(self.most_reports, 0);
         }
         type Entry = unsafe extern "C" fn(*const u64, *mut u64) -> usize;
-        // SAFETY: The mapping holds a function of this type at `entry`, made for this CPU. It
+        // SAFETY: The mapping holds a function of this type there, made for this CPU. It
         // reads `parameters` arguments and writes at most `most_reports` results. The caller
         // vouches for its other accesses.
         let number = unsafe {
-            let entry: Entry = std::mem::transmute(self.memory.as_ptr().add(self.entry));
+            let entry: Entry =
+                std::mem::transmute(self.memory.as_ptr().add(self.instructions.start));
             entry(args.as_ptr(), results.as_mut_ptr())
         };
         let ending = &self.endings[number];
@@ -141,27 +148,6 @@ impl Code {
             let origin = self.origins[..changes].last().map_or(Origin::NONE, |change| change.1);
             Line { offset, text, origin }
         };
-        decode(&self.memory[self.entry..]).into_iter().map(line).collect()
+        decode(&self.memory[self.instructions.clone()]).into_iter().map(line).collect()
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn decode(bytes: &[u8]) -> Vec<(u32, String)> {
-    use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
-
-    let mut formatter = IntelFormatter::new();
-    let options = formatter.options_mut();
-    options.set_hex_prefix("0x");
-    options.set_hex_suffix("");
-    options.set_uppercase_hex(false);
-    options.set_branch_leading_zeros(false);
-    options.set_show_branch_size(false);
-    options.set_rip_relative_addresses(true);
-    options.set_space_after_operand_separator(true);
-    let line = |instruction: iced_x86::Instruction| {
-        let mut text = String::new();
-        formatter.format(&instruction, &mut text);
-        (instruction.ip() as u32, text)
-    };
-    Decoder::new(64, bytes, DecoderOptions::NONE).into_iter().map(line).collect()
 }

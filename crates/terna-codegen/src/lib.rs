@@ -5,6 +5,9 @@
 
 mod backend;
 mod code;
+#[cfg(feature = "cranelift")]
+mod cranelift;
+mod disassemble;
 mod layout;
 mod patterns;
 mod runtime;

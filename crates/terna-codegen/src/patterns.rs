@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use terna_expr::eval::{self, Lanes};
-use terna_ir::{Elem, Function, Inst, Kind, Op, Target, Type, Value};
+use terna_ir::{Block, Elem, Function, Inst, Kind, Op, Target, Type, Value, Values};
 
 use crate::Error;
 
@@ -11,6 +11,29 @@ pub fn fits_register(ty: Type, target: &Target) -> bool {
     let is_lane =
         matches!(ty.elem, Elem::Int(1 | 8 | 16 | 32 | 64) | Elem::Float(32 | 64) | Elem::Ptr);
     is_lane && ty.lanes.is_power_of_two() && ty.bytes() <= target.vector_bytes
+}
+
+/// Refuses a function that has values of types that no register holds.
+pub fn check_types(function: &Function, blocks: &[Block], target: &Target) -> Result<(), Error> {
+    let is_supported = |inst: &Inst| {
+        let only_joins =
+            matches!(inst.kind, Kind::Pure(Op::Concat | Op::Slice { .. } | Op::Interleave(_)));
+        inst.ty == Type::VOID
+            || fits_register(if only_joins { inst.ty.lane() } else { inst.ty }, target)
+    };
+    let is_register =
+        |&value: &Value| function.as_constant(value).is_none() || is_supported(&function[value]);
+    let defined = blocks
+        .iter()
+        .flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
+    let culprit = (defined.copied().find(|&value| !is_supported(&function[value])))
+        .or_else(|| {
+            blocks.iter().flat_map(|&block| function.uses(block)).find(|value| !is_register(value))
+        })
+        .or_else(|| {
+            function.params().iter().copied().find(|&param| function.ty(param).is_vector())
+        });
+    culprit.map_or(Ok(()), |value| Err(unsupported(&function[value])))
 }
 
 /// The error for an instruction that the back end lacks.
@@ -66,11 +89,7 @@ pub fn lane_source(function: &Function, target: &Target, root: Value, lane: u16)
 }
 
 /// The registers that `value` joins, in order.
-pub fn joined_registers(
-    function: &Function,
-    target: &Target,
-    value: Value,
-) -> SmallVec<[Value; 4]> {
+pub fn joined_registers(function: &Function, target: &Target, value: Value) -> Values {
     match function.as_pure(value) {
         Some((Op::Concat, halves)) if !fits_register(function.ty(value), target) => {
             halves.iter().flat_map(|&half| joined_registers(function, target, half)).collect()
@@ -87,9 +106,20 @@ pub enum Saturation {
 }
 
 impl Saturation {
+    /// The saturation that narrows all of `parts` to `bits`, and the operands to give it.
+    pub fn of(function: &Function, parts: &[Value], bits: u32) -> Option<(Saturation, Values)> {
+        let operands = |saturation: Saturation| {
+            let operands = parts.iter().map(|&part| saturation.operand(function, part, bits));
+            Some((saturation, operands.collect::<Option<_>>()?))
+        };
+        // No instruction that every target has narrows 64 bits with saturation.
+        let kinds = [Saturation::Signed, Saturation::Unsigned];
+        kinds.into_iter().filter(|_| function.ty(parts[0]).bits() < 64).find_map(operands)
+    }
+
     /// A value that gives the low `bits` bits of `value` when it is narrowed with saturation:
     /// what `value` clamps, or `value` itself if it is in range anyway.
-    pub fn operand(self, function: &Function, value: Value, bits: u32) -> Option<Value> {
+    fn operand(self, function: &Function, value: Value, bits: u32) -> Option<Value> {
         let (low, high) = match self {
             Saturation::Signed => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
             Saturation::Unsigned => (0, (1 << bits) - 1),

@@ -53,35 +53,27 @@ struct Emitter<'a> {
     /// Every register that the function names.
     used: PRegSet,
     frame_bytes: usize,
-    epilogue: Label,
     detours: Vec<Detour<'a>>,
 }
 
 pub fn emit(machine: Machine, allocation: &Output) -> Result<Image, Error> {
     let moved = allocation.edits.iter().map(|(_, Edit::Move { to, .. })| to);
     let used = allocation.allocs.iter().chain(moved).filter_map(|place| place.as_reg()).collect();
-    let mut assembler = Assembler::new();
-    let epilogue = assembler.label();
     let mut emitter = Emitter {
         machine: &machine,
         allocation,
-        assembler,
+        assembler: Assembler::new(),
         used,
         frame_bytes: 0,
-        epilogue,
         detours: Vec::new(),
     };
     emitter.prologue()?;
     emitter.blocks(&Placement::new(&machine, allocation));
-    for detour in std::mem::take(&mut emitter.detours) {
-        emitter.detour(detour);
-    }
-    emitter.assembler.bind(epilogue);
-    emitter.epilogue();
+    emitter.detours();
     let assembler = emitter.assembler;
     let mut bytes = machine.pool;
     let (entry, origins) = assembler.finish(&mut bytes)?;
-    Ok(Image { bytes, entry, endings: machine.endings, origins })
+    Ok(Image { instructions: entry..bytes.len(), bytes, endings: machine.endings, origins })
 }
 
 fn frame(offset: usize) -> MemoryOperand {
@@ -345,6 +337,20 @@ impl<'a> Emitter<'a> {
         });
     }
 
+    /// The detours share an epilogue, which follows the first.
+    fn detours(&mut self) {
+        let epilogue = self.assembler.label();
+        for (position, detour) in std::mem::take(&mut self.detours).into_iter().enumerate() {
+            self.detour(detour);
+            if position == 0 {
+                self.assembler.bind(epilogue);
+                self.epilogue();
+            } else {
+                self.assembler.jump(epilogue);
+            }
+        }
+    }
+
     fn detour(&mut self, Detour { label, resume, inst, places }: Detour<'_>) {
         let inst = &self.machine.insts[inst.index()];
         self.assembler.bind(label);
@@ -364,7 +370,6 @@ impl<'a> Emitter<'a> {
             }
             _ => unreachable!("only checks have detours"),
         }
-        self.assembler.jump(self.epilogue);
     }
 
     /// Writes the results and the number of the ending. Going through the stack needs no free

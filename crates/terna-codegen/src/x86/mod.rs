@@ -5,6 +5,7 @@
 
 mod assemble;
 mod condition;
+mod edges;
 mod emit;
 mod forms;
 mod machine;
@@ -16,7 +17,7 @@ use terna_ir::{Function, Isa, Target};
 
 use crate::Error;
 use crate::code::Image;
-use crate::layout::{Layout, split_edges};
+use crate::layout::Layout;
 
 /// Whether the CPU and the operating system support all that this back end uses for `isa`.
 pub fn cpu_has(isa: Isa) -> bool {
@@ -30,7 +31,7 @@ pub fn cpu_has(isa: Isa) -> bool {
 }
 
 pub fn compile(function: &Function, target: &Target) -> Result<Image, Error> {
-    let function = split_edges(function);
+    let function = edges::split_edges(function);
     let layout = Layout::new(&function);
     let machine = select::select(&function, &layout, target)?;
     let allocation = registers::allocate(&machine, target)?;

@@ -4,4 +4,7 @@
 
 mod generated;
 mod operators;
+mod runtime;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod shape;
 mod support;

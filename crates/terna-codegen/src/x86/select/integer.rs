@@ -4,7 +4,7 @@
 
 use iced_x86::{Code, OpKind};
 use regalloc2::VReg;
-use terna_ir::{Kind, Op, Type, Value};
+use terna_ir::{Op, Type, Value};
 
 use super::Selector;
 use crate::patterns::with_constant;
@@ -64,7 +64,7 @@ impl Selector<'_> {
             (Op::CountOnes, &[a]) => self.count_bits(Code::Popcnt_r32_rm32, a),
             (Op::LeadingZeros, &[a]) => self.count_bits(Code::Lzcnt_r32_rm32, a),
             (Op::TrailingZeros, &[a]) => self.count_bits(Code::Tzcnt_r32_rm32, a),
-            (Op::Select, &[condition, a, b]) => self.conditional_move(condition, a, b),
+            (Op::Select, &[condition, a, b]) => self.conditional_move(value, condition, a, b),
             (Op::Narrow, &[a]) if ty.is_bool() => {
                 let a = self.reg(a);
                 self.with_immediate(&AND, a, 4, 1)
@@ -202,15 +202,16 @@ impl Selector<'_> {
         high
     }
 
-    fn conditional_move(&mut self, condition: Value, a: Value, b: Value) -> VReg {
+    fn conditional_move(&mut self, select: Value, condition: Value, a: Value, b: Value) -> VReg {
         let bytes = word(self.ty(a));
         // Overwriting a loop's variable in place saves a move on the way round.
-        let rank = |value: Value| {
-            let is_param = self.function[value].kind == Kind::Param;
-            (!self.is_foldable(value, bytes), self.dies_here(value), is_param)
+        let variable = self.notes[select].feeds;
+        let rank = |arm| {
+            (variable.expand() == Some(arm), !self.is_foldable(arm, bytes), self.dies_here(arm))
         };
         let keeps_b = rank(b) >= rank(a);
         let (kept, moved) = if keeps_b { (b, a) } else { (a, b) };
+        self.notes[kept].feeds = variable;
         let (kept, moved) = (self.reg(kept), self.source(moved, bytes));
         let moves = self.test(condition).holding(keeps_b);
         self.update(Opcode::Plain(moves.cmov(bytes)), kept, bytes, &[moved])

@@ -118,7 +118,7 @@ impl Selector<'_> {
         let (mut mask, mut vector) = (self.used(mask, bytes), self.used(value, bytes));
         if is_packed {
             let chosen = self.general(sign_bits(32, bytes), 4, &[mask]);
-            let base = self.integer(PACKINGS.as_ptr() as u64);
+            let base = self.address_of(PACKINGS.as_flattened());
             let packing = Address { base, index: Some((chosen, 8)), displacement: 0 };
             mask = Arg::Use(self.vector(VPMOVSXBD, bytes, &[Arg::Memory(packing)]), bytes);
             let (permute, args) =

@@ -30,7 +30,7 @@ use super::registers::{RAX, RDI};
 use crate::Error;
 use crate::code::Ending;
 use crate::layout::Layout;
-use crate::patterns::{fits_register, unsupported};
+use crate::patterns::{check_types, fits_register, unsupported};
 use crate::runtime::{math_address, service_address};
 use operand::Constants;
 
@@ -41,6 +41,8 @@ struct Note {
     /// Two instructions share an epoch if they are in one block with no write between them.
     epoch: u32,
     home: PackedOption<Loop>,
+    /// The block parameter that it is on its way to.
+    feeds: PackedOption<Value>,
     /// Its register, once something has asked for one.
     vreg: Option<VReg>,
 }
@@ -71,6 +73,7 @@ struct Selected {
 }
 
 pub fn select(function: &Function, layout: &Layout, target: &Target) -> Result<Machine, Error> {
+    check_types(function, &layout.order, target)?;
     let mut selector = Selector {
         function,
         layout,
@@ -85,7 +88,7 @@ pub fn select(function: &Function, layout: &Layout, target: &Target) -> Result<M
         origin: Origin::NONE,
     };
     selector.machine.widest = 16;
-    let last_epochs = selector.take_notes()?;
+    let last_epochs = selector.take_notes();
     let mut selected = SecondaryMap::with_capacity(function.blocks().len());
     for &block in layout.order.iter().rev() {
         (selector.block, selector.epoch) = (block, last_epochs[block]);
@@ -96,23 +99,13 @@ pub fn select(function: &Function, layout: &Layout, target: &Target) -> Result<M
 
 impl<'a> Selector<'a> {
     /// Fills in the notes, and gives the epoch at the end of each block.
-    fn take_notes(&mut self) -> Result<SecondaryMap<Block, u32>, Error> {
+    fn take_notes(&mut self) -> SecondaryMap<Block, u32> {
         let function = self.function;
-        if let Some(&param) = function.params().iter().find(|&&param| self.ty(param).is_vector()) {
-            return Err(unsupported(&function[param]));
-        }
         let (mut last_epochs, mut epoch) = (SecondaryMap::new(), 0);
         for &block in &self.layout.order {
             epoch += 1;
             for &value in function[block].params.iter().chain(&function[block].insts) {
                 let inst = &function[value];
-                let may_be_wide = matches!(
-                    inst.kind,
-                    Kind::Pure(Op::Concat | Op::Slice { .. } | Op::Interleave(_))
-                );
-                if !(inst.ty == Type::VOID || may_be_wide || fits_register(inst.ty, self.target)) {
-                    return Err(unsupported(inst));
-                }
                 self.notes[value].epoch = epoch;
                 self.notes[value].home = self.layout.loops.of(block).into();
                 epoch += u32::from(inst.kind.writes_memory());
@@ -120,7 +113,7 @@ impl<'a> Selector<'a> {
             function.uses(block).for_each(|value| self.notes[value].uses += 1);
             last_epochs[block] = epoch;
         }
-        Ok(last_epochs)
+        last_epochs
     }
 
     fn select_block(&mut self) -> Result<Selected, Error> {
@@ -172,7 +165,10 @@ impl<'a> Selector<'a> {
         let mut passes = SmallVec::new();
         match exit {
             Exit::Jump(edge) => {
-                passes.extend(edge.args.iter().map(|&arg| self.owned(arg)));
+                for (&arg, &param) in edge.args.iter().zip(&self.function[edge.target].params) {
+                    self.notes[arg].feeds = param.into();
+                    passes.push(self.owned(arg));
+                }
                 self.emit(Opcode::Jump, &[]);
             }
             Exit::Branch(condition, ..) => {

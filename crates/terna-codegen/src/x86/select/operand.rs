@@ -154,13 +154,25 @@ impl<'a> Selector<'a> {
         if bytes.iter().all(|&byte| byte == 0) {
             return Constant::Zero;
         }
+        Constant::Vector { offset: self.offset_of(bytes), bytes: bytes.len() as u8 }
+    }
+
+    fn offset_of(&mut self, bytes: &[u8]) -> u32 {
+        if let Some(&offset) = self.constants.offsets.get(bytes) {
+            return offset;
+        }
         let pool = &mut self.machine.pool;
-        let offset = *self.constants.offsets.entry(bytes.into()).or_insert_with(|| {
-            pool.resize(pool.len().next_multiple_of(bytes.len()), 0);
-            pool.extend_from_slice(bytes);
-            (pool.len() - bytes.len()) as u32
-        });
-        Constant::Vector { offset, bytes: bytes.len() as u8 }
+        let offset = pool.len().next_multiple_of(bytes.len().min(64));
+        pool.resize(offset, 0);
+        pool.extend_from_slice(bytes);
+        self.constants.offsets.insert(bytes.into(), offset as u32);
+        offset as u32
+    }
+
+    /// A register that points to a copy of these bytes.
+    pub fn address_of(&mut self, bytes: &[u8]) -> VReg {
+        let offset = self.offset_of(bytes);
+        self.general(Code::Lea_r64_m, 8, &[Arg::Pool(offset)])
     }
 
     fn constant_source(&mut self, constant: Constant, bytes: u8) -> Arg {

@@ -102,14 +102,9 @@ impl Selector<'_> {
     pub fn narrow(&mut self, wide: Value, ty: Type) -> VReg {
         let parts = joined_registers(self.function, self.target, wide);
         let part = self.ty(parts[0]);
-        let saturating = |saturation: Saturation| {
-            let operands = parts.iter().map(|&p| saturation.operand(self.function, p, ty.bits()));
-            Some((saturation, operands.collect::<Option<SmallVec<[Value; 4]>>>()?))
-        };
-        let saturated = saturating(Saturation::Signed).or_else(|| saturating(Saturation::Unsigned));
         let has_permutes = self.target.has_mask_registers();
-        match saturated {
-            Some((saturation, operands)) if part.bits() < 64 => {
+        match Saturation::of(self.function, &parts, ty.bits()) {
+            Some((saturation, operands)) => {
                 let registers = operands.iter().map(|&operand| self.reg(operand)).collect();
                 self.pack(registers, part, ty, saturation)
             }
