@@ -76,7 +76,7 @@ class Case:
 
     group: str
     function: Callable[..., Any]
-    result: type[np.generic] | None
+    result: type[Any] | None
     make: Callable[[Data], Args]
     patterns: tuple[str, ...] = TWO
     max_n: int = 1 << 24

@@ -3,6 +3,9 @@
 These match the loops on ordinary data only: NaN and signed zeros may come out differently.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 f32 = np.float32
@@ -62,7 +65,7 @@ def merge(a, b, out, n):
     out.sort(kind="stable")
 
 
-NUMPY = {
+NUMPY: dict[str, Callable[..., Any]] = {
     "min_f32": lambda a, n: a.min(),
     "max_i32": lambda a, n: a.max(),
     "min_u64": lambda a, n: a.min(),

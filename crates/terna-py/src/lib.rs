@@ -1,0 +1,45 @@
+//! The native part of the Python package: calls, and the values that cross in them.
+//!
+//! What runs on every call is here. What only inspects Python objects, once for each compilation,
+//! is in `python/terna`.
+
+mod arguments;
+mod boundary;
+mod dispatch;
+mod guard;
+mod host;
+mod interrupt;
+mod results;
+mod settings;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+pyo3::import_exception!(terna._errors, CompileError);
+
+/// Runs the `terna` command, and gives its exit status.
+#[pyfunction]
+fn run_command(py: Python<'_>, args: Vec<OsString>) -> u8 {
+    py.detach(|| terna_cli::run(args))
+}
+
+#[pymodule]
+mod _terna {
+    #[pymodule_export]
+    use super::{
+        dispatch::Dispatcher,
+        host::Definition,
+        results::Explanation,
+        run_command,
+        settings::{Settings, backend_names, pass_names},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init() {
+        terna::kernel::set_interrupt_hook(crate::interrupt::poll);
+    }
+}

@@ -1,0 +1,94 @@
+//! Turns what the compiler and its kernels give back into Python objects.
+
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use terna::kernel::{self, Exception, ExceptionClass, Output, ScalarType};
+
+use crate::boundary::{self, Frame};
+
+/// What a kernel returned.
+pub fn value<'py>(
+    py: Python<'py>,
+    frame: &Frame<'py>,
+    output: Output,
+) -> PyResult<Bound<'py, PyAny>> {
+    match output {
+        Output::None => Ok(py.None().into_bound(py)),
+        Output::Scalar(scalar) => match scalar.ty() {
+            ScalarType::Bool => (scalar.bits() != 0).into_bound_py_any(py),
+            ScalarType::Int => scalar.bits().cast_signed().into_bound_py_any(py),
+            ScalarType::Float => f64::from_bits(scalar.bits()).into_bound_py_any(py),
+            ScalarType::NumPy(dtype) => boundary::make_scalar(py, dtype, scalar.bits()),
+        },
+        Output::Long(integer) => integer.into_bound_py_any(py),
+        Output::Str(text) => (*text).into_bound_py_any(py),
+        Output::DType(dtype) => Ok(boundary::descr_of(py, dtype).into_any()),
+        Output::Tuple(items) => {
+            let items = items.into_iter().map(|item| value(py, frame, item));
+            Ok(PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any())
+        }
+        Output::Array(array) => frame.make_array(py, *array),
+    }
+}
+
+/// What a kernel raised, with a note of where. `objects` are those of its compilation.
+pub fn error(py: Python<'_>, exception: Exception, objects: &[Py<PyAny>]) -> PyResult<PyErr> {
+    let class = match exception.class {
+        ExceptionClass::Builtin(name) => py.import("builtins")?.getattr(name)?,
+        ExceptionClass::Host(id, _) => objects[id.0].bind(py).clone(),
+    };
+    let error = class.call1(PyTuple::new(py, exception.message)?)?;
+    if let Some(place) = exception.place {
+        error.call_method1(
+            "add_note",
+            (format!("in a kernel, at {place}\n    {}", place.line().1.trim()),),
+        )?;
+    }
+    Ok(PyErr::from_value(error))
+}
+
+/// What the compiler did to each line of a kernel, and why not more.
+#[pyclass(frozen, str, module = "terna")]
+pub struct Explanation(pub kernel::Explanation);
+
+impl std::fmt::Display for Explanation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[pymethods]
+impl Explanation {
+    /// Each decision, as its line number and its text.
+    #[getter]
+    fn remarks(&self) -> Vec<(usize, &str)> {
+        self.0.remarks().iter().map(|note| (note.place.line().0, &*note.text)).collect()
+    }
+
+    /// The names of the passes that changed the kernel.
+    #[getter]
+    fn passes(&self) -> Vec<&str> {
+        self.0.passes().collect()
+    }
+
+    /// The IR as it was first made and after each pass that changed it, as names and texts.
+    #[getter]
+    fn stages(&self) -> Vec<(&str, &str)> {
+        self.0.stages().collect()
+    }
+
+    /// The machine code, as text.
+    #[getter]
+    fn assembly(&self) -> String {
+        self.0.assembly().join("\n")
+    }
+
+    fn __repr__(&self) -> String {
+        self.to_string()
+    }
+
+    fn __contains__(&self, text: &str) -> bool {
+        self.to_string().contains(text)
+    }
+}
