@@ -1,0 +1,359 @@
+"""Generates loops for the vectoriser: its schemes mixed freely, in every spelling."""
+
+from . import arguments
+from .arguments import FLOATS, SIGNED, UNSIGNED
+from .writing import PRELUDE, Program, Writer, block, function
+
+SWAPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+DTYPES = [*SIGNED, *UNSIGNED, *FLOATS * 3, "int32", "uint8"]
+
+
+class LoopWriter(Writer):
+    """One loop over `i`. Each feature adds state, lines of the body and results."""
+
+    def __init__(self, rng):
+        super().__init__(rng)
+        self.main = self.pick(*DTYPES)
+        self.arrays = {}  # name: (dtype, length as a function of n)
+        self.scalars = {}  # name: type
+        self.before, self.results = [], []
+        self.input = self.array("a", self.main)
+        self.x = "a[i]"
+
+    def array(self, name, dtype, length=lambda n: n):
+        self.arrays[name] = dtype, length
+        return name
+
+    def other_dtype(self):
+        if self.main == "uint64" or self.chance(0.6):
+            return self.main
+        return self.pick(*(dtype for dtype in DTYPES if dtype != "uint64"))
+
+    def state(self, stem, start):
+        name = self.fresh(stem)
+        self.before.append(f"{name} = {start}")
+        self.results.append(name)
+        return name
+
+    def threshold(self, dtype):
+        if self.chance(0.4):
+            return self.pick("0", "1", "3", "50", "0.5" if dtype in FLOATS else "100")
+        name = self.fresh("t")
+        self.scalars[name] = self.pick(dtype, dtype, "float" if dtype in FLOATS else "int")
+        return name
+
+    def load(self):
+        """An element that is read in step with the loop, and its type."""
+        if self.chance(0.6):
+            return self.x, self.main
+        name, dtype = self.fresh("b"), self.other_dtype()
+        index, length = self.weighted(
+            {
+                ("i", lambda n: n): 10,
+                ("i + 1", lambda n: n + 1): 1,
+                ("i - 1", lambda n: n): 1,
+                ("n - 1 - i", lambda n: n): 1,
+                (f"2 * i + {self.pick(0, 1)}", lambda n: 2 * n): 1,
+                (f"3 * i + {self.pick(0, 1, 2)}", lambda n: 3 * n): 0.5,
+                (self.pick("max(i - 1, 0)", "min(i + 2, n - 1)", "i - 1 if i else 0"), int): 1,
+            }
+        )
+        return f"{self.array(name, dtype, length)}[{index}]", dtype
+
+    def value(self):
+        """A number that depends on no state, and its type, or the nearest to it."""
+        x, dtype = self.load()
+        if self.chance(0.6):
+            return x, dtype
+        y, other = self.load()
+        if dtype in FLOATS or other in FLOATS:
+            forms = [f"({x} * {y})", f"({x} - {y})", f"({x} * 0.5 + {y})", f"({x} - {y}) ** 2"]
+            wide = "float64" if "float64" in (dtype, other) else "float32"
+            return self.pick(*forms, f"abs({x} - {y})", f"(-{x} * 2.0)"), wide
+        forms = [f"({x} + {y})", f"abs({x} - {y})", f"({x} * {y} >> 4)", f"({x} ^ {y})"]
+        forms += [f"({x} % 7)", f"({x} // 4)", f"({x} * 3)", f"({x} & 15)", f"min({x}, {y})"]
+        return self.pick(*forms), "uint64" if dtype == "uint64" else "int64"
+
+    def compare(self, a, op, b):
+        """`a op b` in some spelling. A negated one differs on NaN, which is as good a test."""
+        if self.chance(0.3):
+            a, op, b = b, SWAPPED[op], a
+        return f"not {a} {NEGATED[op]} {b}" if self.chance(0.15) else f"{a} {op} {b}"
+
+    def test(self):
+        x, dtype = self.value()
+        t = self.threshold(dtype)
+        text = self.weighted(
+            {
+                lambda: self.compare(x, self.pick(*SWAPPED), t): 8,
+                lambda: self.compare(x, self.pick(*SWAPPED), self.load()[0]): 1,
+                lambda: f"{t} <= {x} < {self.threshold(dtype)}": 1,
+                lambda: f"{self.array(self.fresh('mask'), self.pick('bool', 'uint8'))}[i] != 0": 1,
+                lambda: f"{self.array(self.fresh('mask'), 'bool')}[i]": 1,
+                lambda: self.pick(f"{x} == {x}", f"not math.isnan({x})"): dtype in FLOATS,
+                lambda: self.pick("i % 3 == 0", "i & 1 == 1", "i > 20", "i != n // 2"): 0.5,
+                lambda: f"({self.test()}) {self.pick('and', 'or', '&', '|')} ({self.test()})": 1.5,
+            }
+        )()
+        return (
+            f"terna.{self.pick('likely', 'unlikely', 'unpredictable')}({text})"
+            if self.chance(0.03)
+            else text
+        )
+
+    def when(self, test, updates):
+        """Spells assignments, as (target, value) pairs, that are made if `test` holds."""
+        targets, values = (", ".join(part) for part in zip(*updates, strict=True))
+        assignments = [f"{target} = {value}" for target, value in updates]
+        match self.weighted({"if": 5, "tuple": 1, "else": 1, "select": 2, "pair": 0.5}):
+            case "if":
+                return block(f"if {test}", assignments)
+            case "tuple":
+                return block(f"if {test}", [f"{targets} = {values}"])
+            case "else":
+                return block(f"if not ({test})", []) + block("else", assignments)
+            case "pair":
+                return [f"{targets} = ({values}) if {test} else ({targets})"]
+        return [f"{target} = {value} if {test} else {target}" for target, value in updates[::-1]]
+
+    def guarded(self, lines, probability=0.3):
+        while self.chance(probability):
+            lines, probability = block(f"if {self.test()}", lines), 0.15
+        return lines
+
+    def worst(self, dtype, is_min):
+        """A start value for an extremum, as people write them."""
+        sign, end = ("", "max") if is_min else ("-", "min")
+        limits = "finfo" if dtype in FLOATS else "iinfo"
+        typed = f"{sign}inf" if dtype in FLOATS else f"np.iinfo(np.{dtype}).{end}"
+        starts = [f"{sign}inf", f"{sign}1e30", f"np.{limits}(np.{dtype}).{end}", "0"]
+        starts += [f"np.{dtype}({typed})"] * 3 + ["a[0]"] * 2 * (dtype == self.main)
+        return self.pick(*starts, self.threshold(dtype))
+
+    def payloads(self, least=0):
+        def payload():
+            if self.chance(0.65):
+                return self.state("at", self.pick(-1, 0, "n")), self.pick("i", "i", "i", "i + 1")
+            value, dtype = self.value()
+            return self.state("tag", self.pick("0", f"np.{dtype}(1)")), value
+
+        return [payload() for _ in range(max(least, self.pick(0, 1, 1, 1, 2, 3)))]
+
+    def monoid(self):
+        x, dtype = self.value()
+        if self.chance(0.3):
+            count = self.state("count", 0)
+            return self.pick([f"{count} += {self.test()}"], self.guarded([f"{count} += 1"], 1))
+        op = "+" if dtype in FLOATS else self.pick(*"+++-*&|^")
+        start = self.pick(0, 1, 7)
+        total = self.state("total", self.pick(start, f"np.{dtype}({start})"))
+        if self.chance(0.3):
+            return self.when(self.test(), [(total, f"{total} {op} {x}")])
+        return self.guarded([f"{total} {op}= {x}"], 0.5)
+
+    def flag(self):
+        start = self.pick(True, False)
+        flag = self.state("flag", start)
+        logic, bits = ("and", "&") if start else ("or", "|")
+        test = self.test()
+        spellings = [[f"{flag} = {flag} {logic} ({test})"], [f"{flag} {bits}= {test}"]]
+        return self.pick(*spellings, self.when(test, [(flag, str(not start))]))
+
+    def extremum(self):
+        key, dtype = self.value()
+        lines = []
+        if self.chance(0.4):
+            lines, key = [f"{(name := self.fresh('key'))} = {key}"], name
+        op = self.pick("<", "<", "<=", ">", ">", ">=")
+        is_min = op[0] == "<"
+        if self.chance(0.08):
+            best = f"{self.array(self.fresh('slot'), dtype, lambda n: 2)}[{self.pick(0, 1)}]"
+        else:
+            best = self.state("best", self.worst(dtype, is_min))
+        payloads, test = self.payloads(), self.compare(key, op, best)
+        if self.chance(0.3):
+            library = self.pick("", "", "", "np.")
+            call = library + ("min" if is_min else "max") + "imum" * bool(library)
+            operands = self.pick(f"{best}, {key}", f"{key}, {best}")
+            update = [
+                *(self.when(test, payloads) if payloads else []),
+                f"{best} = {call}({operands})",
+            ]
+        else:
+            if self.chance(0.2):
+                test = " and ".join(self.rng.sample([f"({self.test()})", test], 2))
+            update = self.when(test, [(best, key), *payloads])
+        return lines + self.guarded(update)
+
+    def read_back(self):
+        at = self.state("at", 0)
+        return self.when(
+            self.compare(self.x, self.pick("<", "<=", ">", ">="), f"a[{at}]"), [(at, "i")]
+        )
+
+    def find_last(self):
+        return self.when(self.test(), self.payloads(least=1))
+
+    def dependent_state(self):
+        x, dtype = self.load()
+        first, second = (self.state("best", f"np.{dtype}({self.pick(0, 9, 99)})") for _ in range(2))
+        count = self.state("count", 0)
+        op = self.pick("<", ">", "<=")
+        better = f"if {x} {op} {first}"
+        return self.pick(
+            block(better, [f"{first}, {second} = {x}, {first}"])
+            + block(f"elif {x} {op} {second}", [f"{second} = {x}"]),
+            block(better, [f"{first}, {count} = {x}, 1"])
+            + block(f"elif {x} == {first}", [f"{count} += 1"]),
+            block(better, [f"{first} = {x}", f"{count} += i"]),
+            [*block(f"if {x} != {first}", [f"{count} += 1"]), f"{first} = {x}"],
+            block(f"if {count} < 3 and ({self.test()})", [f"{count} += 1", f"{second} = {x}"]),
+            [f"{count} = {count} + 1 if {self.test()} else 0"],
+        )
+
+    def early_exit(self):
+        x, dtype = self.load()
+        rare = self.pick(f"{x} == {self.threshold(dtype)}", f"{x} > {self.threshold(dtype)}")
+        leave = self.pick("break", "break", "return RESULTS", "raise ValueError('found')")
+        return block(
+            f"if {self.pick(rare, rare, self.test())}", [f"{self.state('at', -1)} = i", leave]
+        )
+
+    def skip(self):
+        return block(f"if {self.test()}", ["CONTINUE"])
+
+    def stored(self):
+        """A value to store, and an element type for it."""
+        x, dtype = self.value()
+        if dtype in FLOATS and self.chance(0.15):
+            return f"int({x}) if 0 < {x} < 100 else 0", self.pick("uint8", "int16", "int32")
+        if dtype not in FLOATS and self.chance(0.4):
+            narrow = self.pick("uint8", "int8", "int16", "uint16", "int32")
+            lo, hi = (f"np.iinfo(np.{narrow}).{end}" for end in ("min", "max"))
+            clamps = (
+                f"max({lo}, min({hi}, {x}))",
+                f"{lo} if {x} < {lo} else {hi} if {x} > {hi} else {x}",
+            )
+            return self.pick(*clamps, x), narrow
+        y = self.threshold(dtype)
+        forms = [x, f"{x} if {self.test()} else {y}", f"max({x}, {y})", f"min({y}, {x})"]
+        forms += [f"1 if {self.test()} else 2 if {self.test()} else {x}"]
+        division = self.pick("//", "%", *["/", "/"] * (dtype in FLOATS))
+        forms += [f"{x} {division} {self.x} if {self.x} != 0 else 0"]
+        return self.pick(*forms), self.pick(
+            dtype, dtype, self.main if dtype not in FLOATS else "float32"
+        )
+
+    def store(self):
+        value, dtype = self.stored()
+        if self.chance(0.15):
+            return self.guarded([f"a[i] = {value}"], 0.5)
+        index, length = self.pick(*[("i", int)] * 8, ("n - 1 - i", int), ("2 * i", lambda n: 2 * n))
+        target = f"{self.array(self.fresh('out'), dtype, length)}[{index}]"
+        if self.chance(0.2):
+            return block(f"if {self.test()}", [f"{target} = {value}"]) + block(
+                "else", [f"{target} = 1"]
+            )
+        return self.guarded([f"{target} {self.pick('=', '=', '=', '+=')} {value}"], 0.4)
+
+    def look_up(self):
+        table = self.array(self.fresh("table"), self.main, lambda n: 60)
+        key = f"{self.array(self.fresh('keys'), self.pick('int8', 'uint8', 'int32', 'int64'))}[i]"
+        load = f"{table}[{key}]"
+        load = self.pick(
+            f"{load} if 0 <= {key} < len({table}) else 0", f"{table}[{key} & 31]", load
+        )
+        return [f"{self.array(self.fresh('out'), self.main)}[i] = {load}"]
+
+    def window(self):
+        j, m, out = self.fresh("j"), self.fresh("m"), self.array(self.fresh("out"), self.main)
+        near = f"a[min(max(i + {j}, 0), n - 1)]"
+        update = self.pick(f"{m} = max({m}, {near})", f"{m} = {near} if {near} < {m} else {m}")
+        inner = block(f"for {j} in range(-1, {self.pick(2, 3)})", [update])
+        return [f"{m} = {self.x}", *inner, f"{out}[i] = {m}"]
+
+    def compaction(self):
+        k = self.state("k", self.pick(0, 0, 0, 1))
+        lines = []
+        for _ in range(self.pick(1, 1, 1, 2)):
+            value, dtype = self.pick(self.value, self.value, lambda: ("i", "int64"))()
+            length = self.pick(*[lambda n: n + 1] * 5, lambda n: n // 2)
+            out = "a" if self.chance(0.1) else self.array(self.fresh("out"), dtype, length)
+            lines.append(f"{out}[{k}] = {value}")
+        if self.chance(0.1):
+            return [*lines, f"{k} += {self.test()}"]
+        return self.guarded([*lines, f"{k} += 1"], 1)
+
+    def loop_head(self):
+        """The lines before the loop, its first line, and the lines that end a trip."""
+        counted = {"n": 8, "len(a)": 2, "1, n": 1, "n - 1, -1, -1": 2, "0, n, 2": 1, "1, n, 3": 0.5}
+        match self.weighted({"range": 8, "enumerate": 2, "reversed": 0.5, "up": 1.5, "down": 0.5}):
+            case "range":
+                return [], f"for i in range({self.weighted(counted)})", []
+            case "enumerate":
+                self.x = "x"
+                return [], f"for i, x in enumerate({self.pick('a', 'a[:n]')})", []
+            case "reversed":
+                return [], "for i in reversed(range(n))", []
+            case "up":
+                return ["i = 0"], f"while {self.pick('i < n', 'i != n', 'n - 1 >= i')}", ["i += 1"]
+        return ["i = n - 1"], "while i >= 0", ["i -= 1"]
+
+    def length(self):
+        """Mostly near a multiple of a vector or a block."""
+        unit = self.weighted({4: 2, 8: 3, 16: 3, 32: 4, 64: 3, 128: 2, 256: 1, 512: 0.4, 1024: 0.2})
+        if self.chance(0.3):
+            return self.rng.randrange(3 * unit)
+        return unit * self.pick(1, 1, 2, 3, 4) + self.pick(-1, 0, 1, 2, unit - 1)
+
+    def program(self):
+        start, head, step = self.loop_head()
+        features = {
+            self.extremum: 8,
+            self.monoid: 3,
+            self.store: 5,
+            self.compaction: 2,
+            self.early_exit: 2,
+            self.dependent_state: 2,
+            self.find_last: 1.5,
+            self.flag: 1,
+            self.read_back: 1,
+            self.look_up: 0.5,
+            self.window: 0.5,
+        }
+        body = self.skip() if self.chance(0.15) else []
+        for _ in range(self.pick(1, 1, 1, 2, 2, 3, 4)):
+            body += self.weighted(features)()
+        lines = start + block(head, body + step)
+        if self.chance(0.1):
+            lines = block("for row in range(2)", lines)
+        body = [*self.before, *lines, "return RESULTS"]
+        text = function("kernel", [*self.arrays, *self.scalars, "n"], body)
+        text = text.replace("RESULTS", ", ".join(self.results) or "None")
+        text = text.replace("CONTINUE", "; ".join([*step, "continue"]))
+        return Program(PRELUDE + text, [self.call() for _ in range(6)])
+
+    def call(self):
+        rng, n = self.rng, self.length()
+        layouts = {"C": 1} if self.chance(0.9) else {"C": 2, "strided": 1, "reversed": 1}
+        shortfall = {0: 1} if self.chance(0.92) else {0: 2, 1: 1, n // 3: 1}
+        args = tuple(
+            arguments.array(
+                rng, dtype, [max(length(n) - self.weighted(shortfall), 0)], self.weighted(layouts)
+            )
+            for dtype, length in self.arrays.values()
+        )
+        if self.chance(0.15):
+            args = arguments.overlapped(rng, args)
+
+        def scalar(dtype):
+            if dtype == self.main and args[0].size and self.chance(0.7):
+                return self.pick(rng.choice(args[0]), args[0].max())
+            return arguments.scalar(rng, dtype)
+
+        return (*args, *map(scalar, self.scalars.values()), n)
+
+
+def generate(rng):
+    return LoopWriter(rng).program()
