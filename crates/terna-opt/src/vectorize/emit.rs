@@ -162,9 +162,7 @@ impl Emitter<'_> {
 
         ir.switch_to(opening);
         // The last of several stages has too few trips left to fill a block.
-        let block = stage
-            .block
-            .filter(|_| !is_last || self.plan.stages.len() == 1 || self.plan.work.stop.is_some());
+        let block = stage.block.filter(|_| stage == self.plan.stages[0]);
         let block_end = block.map_or(end, |iterations| {
             let full = ir.op_with(Op::Add, totals.trip, i64::from(iterations) * stage.trips());
             ir.op(Op::Min, &[full, end])
