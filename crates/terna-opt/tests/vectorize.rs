@@ -234,6 +234,14 @@ fn guarded_stores_and_compaction() {
 fn the_previous_element() {
     let body = "d: T = sub x, p\n store o, d\n p2: T = add x, y";
     assert_eq!(verdict("i32", &["p: i32 = t"], body), "previous value, element-wise");
+    let steepest =
+        "d: T = sub x, p\n c: bool = lt m, d\n m2: T = select c, d, m\n k2: T = select c, q, k
+        p2: T = neg x\n q2: T = neg p";
+    let states = ["p: f64 = t", "q: f64 = 3.0", "m: f64 = 0.0", "k: f64 = 0.0"];
+    assert_eq!(
+        verdict("f64", &states, steepest),
+        "previous value, previous value, first maximum with payload"
+    );
 }
 
 #[test]

@@ -69,6 +69,13 @@ pub enum Otherwise {
     Changes,
 }
 
+impl Otherwise {
+    /// Whether there may be more trips afterwards.
+    pub fn goes_on(self) -> bool {
+        matches!(self, Otherwise::Strays | Otherwise::Changes)
+    }
+}
+
 impl Body {
     /// Leaves the trips that change `state` to the scalar loop.
     pub fn freeze(&mut self, terms: &mut Terms, state: usize) -> Result<(), Refusal> {

@@ -6,9 +6,8 @@ use terna_ir::{Kind, Op, Origin, Target, Type};
 use super::Refusal;
 use super::body::Body;
 use super::lanes::Stage;
-use super::memory::{Fetch, Place, Put};
-use super::plan::Work;
 use super::terms::{Source, Terms};
+use super::work::{Fetch, Place, Put, Work};
 
 const MOST_LANES: u32 = 64;
 /// The last stage has no more lanes than this, so that short loops still use it.
@@ -96,9 +95,9 @@ struct Model<'a> {
 impl Model<'_> {
     /// The cost of one vector of trips.
     fn cost(&self, lanes: u16) -> u32 {
-        let Work { roles, memory, stop } = self.work;
+        let Work { roles, puts, stop, .. } = self.work;
         let computing: u32 = self.varying.iter().map(|&node| self.term(node, lanes)).sum();
-        let storing: u32 = memory.puts.iter().map(|put| self.put(put, lanes)).sum();
+        let storing: u32 = puts.iter().map(|put| self.put(put, lanes)).sum();
         let folding = roles.folds.iter().map(|fold| match fold.is_in_order {
             true => 2 * u32::from(lanes),
             false => self.simple(Kind::Pure(fold.op), fold.term, lanes),
@@ -128,7 +127,7 @@ impl Model<'_> {
                     self.terms.as_constant(last).is_some(),
                 )
             }
-            (_, Some(Source::Load(_))) => self.fetch(node, self.work.memory.fetches[&node], lanes),
+            (_, Some(Source::Load(_))) => self.fetch(node, self.work.fetches[&node], lanes),
             _ => 2 * self.simple(Kind::Pure(Op::Add), node, lanes),
         }
     }

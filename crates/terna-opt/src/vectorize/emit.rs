@@ -41,7 +41,7 @@ pub fn emit(
     edge.args.push(no_wait);
 
     let mut params = ir.switch_to(resume);
-    if plan.retries {
+    if plan.gates.retries {
         ir.jump(header, &params);
         count_down(&mut ir, blocks, entry, params[types.len()]);
     } else {
@@ -59,8 +59,8 @@ pub fn emit(
     let lanes = Lanes::new(ir, terms, body, &plan.work, &params);
     let mut emitter = Emitter { lanes, plan, schemes: plan.work.roles.schemes() };
     // A wait of zero wraps around, and so never ends.
-    let gates = plan.is_long_enough.map(|gate| (gate, no_wait)).into_iter();
-    for (gate, wait) in gates.chain(plan.gates.iter().map(|&gate| (gate, longer_wait))) {
+    let gates = plan.gates.is_long_enough.map(|gate| (gate, no_wait)).into_iter();
+    for (gate, wait) in gates.chain(plan.gates.others.iter().map(|&gate| (gate, longer_wait))) {
         let lanes = &mut emitter.lanes;
         let (holds, onward) = (lanes.at_entry(gate), lanes.ir.add_block([]));
         lanes.ir.branch(
@@ -148,11 +148,12 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     /// Runs as many whole iterations as the limit allows, block by block.
     fn stage(&mut self, stage: Stage, is_last: bool, before: &Progress) -> Progress {
-        let repeats = is_last && self.lanes.terms.as_constant(self.plan.may_repeat) != Some(0);
-        let limit = self.lanes.at_entry(self.plan.limit);
+        let repeats =
+            is_last && self.lanes.terms.as_constant(self.plan.gates.may_repeat) != Some(0);
+        let limit = self.lanes.at_entry(self.plan.gates.limit);
         let mut end = self.lanes.ir.op_with(Op::And, limit, -stage.trips());
         if repeats {
-            let may_repeat = self.lanes.at_entry(self.plan.may_repeat);
+            let may_repeat = self.lanes.at_entry(self.plan.gates.may_repeat);
             end = self.lanes.ir.op(Op::Select, &[may_repeat, limit, end]);
         }
         let ir = &mut self.lanes.ir;
@@ -233,7 +234,7 @@ impl Emitter<'_> {
             for &root in &roots {
                 self.lanes.value(root, span);
             }
-            self.plan.work.memory.puts.iter().for_each(|put| self.lanes.put(put, span));
+            self.plan.work.puts.iter().for_each(|put| self.lanes.put(put, span));
             for (scheme, values) in self.schemes.iter().zip(&mut running.values) {
                 scheme.advance(&mut self.lanes, span, values);
             }

@@ -5,9 +5,8 @@ use terna_expr::Node;
 use terna_ir::{Block, Builder, Fold, Kind, Op, Type, Value, Values};
 
 use super::body::Body;
-use super::memory::{Fetch, Place, Put, Window};
-use super::plan::Work;
 use super::terms::{Source, TermMap, Terms};
+use super::work::{Fetch, Place, Put, Window, Work};
 
 /// The shape of one vector loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,8 +62,8 @@ pub struct Lanes<'a> {
     /// The number of the trip at hand, and what has been computed from it.
     trip: Value,
     at_trip: FxHashMap<(Node, Span), Value>,
-    /// For each previous value, what it remembers and the vector of that before the trip at hand.
-    delays: TermMap<(Node, Value)>,
+    /// For each previous value, a vector whose last lane is its value on the trip at hand.
+    carried: TermMap<Value>,
 }
 
 impl<'a> Lanes<'a> {
@@ -81,7 +80,7 @@ impl<'a> Lanes<'a> {
             params: params.into(),
             at_entry: FxHashMap::default(),
             at_trip: FxHashMap::default(),
-            delays: TermMap::default(),
+            carried: TermMap::default(),
             ir,
             terms,
             body,
@@ -93,11 +92,12 @@ impl<'a> Lanes<'a> {
     pub fn move_to(&mut self, trip: Value) {
         self.trip = trip;
         self.at_trip.clear();
+        self.carried.clear();
     }
 
-    /// Lets `state` be `next` as it was a trip earlier. The last lane of `before` comes first.
-    pub fn delay(&mut self, state: Node, next: Node, before: Value) {
-        self.delays.insert(state, (next, before));
+    /// Says that the last lane of `vector` is the previous value `state` on the trip at hand.
+    pub fn carry(&mut self, state: Node, vector: Value) {
+        self.carried.insert(state, vector);
     }
 
     /// The term with the state as vector code starts.
@@ -127,7 +127,7 @@ impl<'a> Lanes<'a> {
                 }
                 (_, Some(Source::State(state))) if state < this.params.len() => this.params[state],
                 _ => {
-                    let address = match this.work.memory.fetches[&node].place {
+                    let address = match this.work.fetches[&node].place {
                         Place::Computed(address) => this.at_entry(address),
                         Place::Line { base, offset, .. } => {
                             let base = this.at_entry(base);
@@ -166,7 +166,7 @@ impl<'a> Lanes<'a> {
                     operands.iter().map(|&operand| self.value(operand, span)).collect();
                 self.ir.typed_op(op, ty, &args)
             }
-            (_, Some(Source::Load(_))) => self.fetch(self.work.memory.fetches[&node], ty, span),
+            (_, Some(Source::Load(_))) => self.fetch(self.work.fetches[&node], ty, span),
             _ if let Some(step) = self.step(node) => self.counter(node, step, ty, span),
             _ => self.delayed(node, span),
         };
@@ -202,15 +202,34 @@ impl<'a> Lanes<'a> {
         self.ir.op(if ty == Type::PTR { Op::Offset } else { Op::Add }, &[start, distance])
     }
 
+    /// A previous value: what its state's next value was a trip earlier.
     fn delayed(&mut self, state: Node, span: Span) -> Value {
-        let (next, carried) = self.delays[&state];
-        let before = match span.first.checked_sub(span.lanes) {
-            Some(first) => self.value(next, Span { first, ..span }),
-            None => carried,
+        let previous = self.work.roles.previous.iter().find(|previous| previous.current == state);
+        let next = previous.expect("every known state has a role").next;
+        let before = match (span.first.checked_sub(span.lanes), self.carried.get(&state)) {
+            (Some(first), _) => self.value(next, Span { first, ..span }),
+            (None, Some(&carried)) => carried,
+            (None, None) => self.recompute(state, next, span.lanes),
         };
+        if span.lanes == 1 {
+            return before;
+        }
         let now = self.value(next, span);
         let both = self.ir.op(Op::Concat, &[before, now]);
         self.ir.typed_op(Op::Slice { start: span.lanes - 1, stride: 1 }, self.ir.ty(now), &[both])
+    }
+
+    /// A previous value on the trip at hand, in `lanes` lanes, where no loop has carried it there.
+    fn recompute(&mut self, state: Node, next: Node, lanes: u16) -> Value {
+        let (trip, at_trip) = (self.trip, std::mem::take(&mut self.at_trip));
+        let earlier = self.ir.op_with(Op::Sub, trip, 1);
+        self.trip = self.ir.op_with(Op::Max, earlier, 0);
+        let (first, later) = (self.at_entry(state), self.value(next, Span::SCALAR));
+        (self.trip, self.at_trip) = (trip, at_trip);
+        let is_first = self.ir.op_with(Op::Eq, trip, 0);
+        let value = self.ir.op(Op::Select, &[is_first, first, later]);
+        let ty = self.ir.ty(value).with_lanes(lanes);
+        if ty.is_vector() { self.ir.typed_op(Op::Broadcast, ty, &[value]) } else { value }
     }
 
     /// The address of `place` on one trip, moved by `extra` bytes.

@@ -97,6 +97,10 @@ impl Line {
         Line { start, step: Linear::default() }
     }
 
+    pub fn plus(&self, constant: i64) -> Line {
+        Line { start: self.start.plus(constant), step: self.step.clone() }
+    }
+
     pub fn is_flat(&self) -> bool {
         self.step.as_constant() == Some(0)
     }

@@ -3,7 +3,7 @@
 //! 1. [`summary`] reads a loop into a [`body`]: each state's next value, and each access and
 //!    exit with its condition, as [`terms`].
 //! 2. [`plan`] gives every state one of the [`schemes`], forecasts the conditions on counters
-//!    ([`forecast`]) and plans the accesses ([`memory`], [`overlap`]). A trip that does anything
+//!    ([`forecast`]) and plans the accesses. A trip that does anything
 //!    else stops the vector code, and is left to the scalar loop.
 //! 3. [`narrow`] and [`cost`] choose the lanes.
 //! 4. [`emit`] puts the vector loops ahead of the scalar one, through [`lanes`].
@@ -15,14 +15,13 @@ mod forecast;
 mod lanes;
 mod linear;
 mod logic;
-mod memory;
 mod narrow;
-mod overlap;
 mod plan;
 mod schemes;
 mod split;
 mod summary;
 mod terms;
+mod work;
 
 use terna_ir::{Cfg, Function, LoopData, Origin};
 
@@ -72,8 +71,7 @@ fn vectorize(
 fn describe(plan: &Plan, has_rare_change: bool) -> Vec<String> {
     let work = &plan.work;
     let mut names: Vec<String> = work.roles.schemes().iter().map(|scheme| scheme.name()).collect();
-    let has_store =
-        |is_masked: bool| work.memory.puts.iter().any(|put| put.mask.is_some() == is_masked);
+    let has_store = |is_masked: bool| work.puts.iter().any(|put| put.mask.is_some() == is_masked);
     let others = [
         ("element-wise", has_store(false)),
         ("guarded store", has_store(true)),

@@ -43,7 +43,7 @@ impl Scheme for Previous {
     }
 
     fn bind(&self, lanes: &mut Lanes<'_>, running: &[Value]) {
-        lanes.delay(self.current, self.next, running[0]);
+        lanes.carry(self.current, running[0]);
     }
 
     fn advance(&self, lanes: &mut Lanes<'_>, span: Span, running: &mut [Value]) {

@@ -67,6 +67,12 @@ impl Winner {
         self.members.iter().map(|member| (member.current, member.payload)).collect()
     }
 
+    /// The terms that are evaluated only once, as vector code starts.
+    pub fn entry_terms(&self) -> impl Iterator<Item = Node> {
+        let payloads = self.members.iter().filter(|_| self.outcome == Outcome::Same);
+        payloads.map(|member| member.payload).chain(self.contest.map(|contest| contest.best))
+    }
+
     pub fn searches(&self) -> bool {
         matches!(self.outcome, Outcome::KeyUnlessZero | Outcome::Search)
     }

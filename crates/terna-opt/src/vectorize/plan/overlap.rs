@@ -5,10 +5,10 @@
 use terna_expr::Node;
 use terna_ir::{Op, Origin};
 
-use super::Refusal;
-use super::body::Step;
-use super::linear::{Line, Linear};
-use super::terms::Terms;
+use crate::vectorize::Refusal;
+use crate::vectorize::body::Step;
+use crate::vectorize::linear::{Line, Linear};
+use crate::vectorize::terms::Terms;
 
 const MOST_TESTS: usize = 400;
 

@@ -1,0 +1,131 @@
+//! Decides what the vector code for a loop will be, and under what conditions it may run.
+
+mod addresses;
+mod expectations;
+mod gates;
+mod loads;
+mod overlap;
+mod stores;
+
+use terna_expr::Node;
+use terna_ir::Origin;
+
+pub use self::gates::Gates;
+use self::overlap::Access;
+use super::body::{Action, Body};
+use super::cost::{self, Estimate};
+use super::forecast::{Forecast, Needs};
+use super::lanes::Stage;
+use super::narrow::Narrower;
+use super::schemes::Roles;
+use super::terms::{Source, States, TermMap, Terms};
+use super::work::Work;
+use super::{Obstacle, Refusal};
+use crate::Options;
+
+/// Each round of planning gives up on one state or step.
+const MOST_ROUNDS: usize = 24;
+
+pub struct Plan {
+    pub work: Work,
+    /// The vector loops, widest first.
+    pub stages: Vec<Stage>,
+    pub gates: Gates,
+    pub estimate: Estimate,
+    /// Whether the loop has only reductions and stores of the kinds that LLVM vectorises.
+    pub is_conventional: bool,
+}
+
+/// Plans the loop, leaving to the scalar loop the trips that do what vector code cannot.
+pub fn plan(body: &mut Body, terms: &mut Terms, options: &Options) -> Result<Plan, Refusal> {
+    for _ in 0..MOST_ROUNDS {
+        match attempt(body, terms, options) {
+            Ok(plan) => return Ok(plan),
+            Err(Obstacle::State(state)) => body.freeze(terms, state)?,
+            Err(Obstacle::Step(step, reason)) => body.avoid(terms, step, reason)?,
+            Err(Obstacle::Refusal(refusal)) => return Err(refusal),
+        }
+    }
+    Err(Refusal::new("too much of the loop's state changes irregularly", Origin::NONE))
+}
+
+fn attempt(body: &Body, terms: &mut Terms, options: &Options) -> Result<Plan, Obstacle> {
+    if let Some(step) = body.steps.iter().position(|step| matches!(step.action, Action::Unknown)) {
+        return Err(Obstacle::Step(step, "every trip makes a call, or does something else opaque"));
+    }
+    let roles = Roles::assign(body, terms)?;
+    let mut planner = Planner {
+        forecast: Forecast::new(roles.fixed, roles.steps(body, terms)),
+        work: Work { roles, fetches: TermMap::default(), puts: Vec::new(), stop: None },
+        needs: Needs::default(),
+        length: None,
+        makes_all_trips: !body.may_end_early,
+        certain_steps: if body.may_end_early { 0 } else { body.steps.len() },
+        accesses: Vec::new(),
+        reads_ahead: false,
+        terms,
+        body,
+        options,
+    };
+    planner.plan_expectations()?;
+    planner.plan_stores()?;
+    let is_conventional = planner.is_conventional();
+    planner.narrow();
+    planner.plan_loads()?;
+    let (stages, estimate) =
+        cost::choose_stages(&planner.work, body, planner.terms, &options.target)?;
+    let gates = planner.gates(&stages)?;
+    Ok(Plan { work: planner.work, stages, gates, estimate, is_conventional })
+}
+
+struct Planner<'a> {
+    terms: &'a mut Terms,
+    body: &'a Body,
+    options: &'a Options,
+    forecast: Forecast,
+    work: Work,
+    needs: Needs,
+    /// What the loop's own exit needs, which is among the rest too.
+    length: Option<Needs>,
+    /// Whether the scalar loop is sure to make all the trips that the forecast allows.
+    makes_all_trips: bool,
+    /// How many steps of the first trip it is sure to take, on evidence that needs no load.
+    certain_steps: usize,
+    accesses: Vec<Access>,
+    /// Whether a window reaches into the trip after its last, which must then be safe too.
+    reads_ahead: bool,
+}
+
+impl Planner<'_> {
+    /// The states behind `node` that vector code does not know on each trip.
+    fn unknown(&self, node: Node) -> States {
+        self.terms.reads(node) - self.work.roles.known
+    }
+
+    fn is_conventional(&self) -> bool {
+        let Work { roles, stop, .. } = &self.work;
+        let is_counter =
+            |node| roles.counters.iter().any(|c| self.body.states[c.0].current == node);
+        let mut searches = roles.winners.iter().filter(|winner| winner.searches());
+        stop.is_none()
+            && !self.needs.is_guess
+            && roles.cursors.is_empty()
+            && roles.folds.iter().all(|fold| !fold.is_in_order)
+            && searches
+                .all(|w| w.contest.is_none() && w.members.iter().all(|m| is_counter(m.payload)))
+    }
+
+    fn narrow(&mut self) {
+        let Planner { terms, forecast, work, needs, .. } = self;
+        let varying = terms.cone(&work.roots(), false, |node| !forecast.is_invariant(terms, node));
+        let loaded =
+            varying.into_iter().filter(|&node| matches!(terms.source(node), Some(Source::Load(_))));
+        let data = loaded.chain(work.puts.iter().map(|put| put.values[0]));
+        let least_bits = data.map(|node| terms.ty(node).bits()).min().unwrap_or(32);
+        let mut narrower = Narrower::new(terms, forecast, needs, least_bits);
+        work.roles.narrow(&mut narrower);
+        let stored =
+            work.puts.iter_mut().flat_map(|put| put.values.iter_mut().chain(&mut put.mask));
+        stored.chain(&mut work.stop).for_each(|node| *node = narrower.whole(*node));
+    }
+}
