@@ -65,7 +65,9 @@ def true_divide(a, b):
     low = round(rest * scale)
     rest = (rest << 28) - low * b
     quotient = 2 * ((high << 28) + low) + (rest > 0) - (rest < 0)
-    return math.copysign(np.float64(quotient) * 2.0**-57 * (1 << b_shift) / abs(np.float64(1 << a_shift)), rough)
+    return math.copysign(
+        np.float64(quotient) * 2.0**-57 * (1 << b_shift) / abs(np.float64(1 << a_shift)), rough
+    )
 
 
 def integer_power(base, exponent):
