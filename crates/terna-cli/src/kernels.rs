@@ -71,6 +71,9 @@ pub struct Run {
 pub struct Explain {
     #[command(flatten)]
     call: Call,
+    /// Also write a page that links the source to the IR and the machine code
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
     /// Print the IR as it is first made, and after each pass that changes it
     #[arg(long, help_heading = "Debugging")]
     ir: bool,
@@ -228,12 +231,16 @@ impl Explain {
         let explanation =
             kernel::explain(&call.function, &signature, &mut call.script, &call.options)
                 .map_err(Failure::input)?;
+        if let Some(path) = &self.html {
+            call.check_output(path)?;
+            write(path, explanation.html().as_bytes())?;
+        }
         print(&explanation)?;
-        for (name, ir) in explanation.stages().filter(|_| self.ir) {
+        for (name, ir) in self.ir.then(|| explanation.stages()).into_iter().flatten() {
             print(format_args!("\n# {name}\n{}", ir.trim_end()))?;
         }
         if self.asm {
-            print(format_args!("\n{}", explanation.assembly().join("\n")))?;
+            print(format_args!("\n{}", explanation.assembly().trim_end()))?;
         }
         Ok(())
     }

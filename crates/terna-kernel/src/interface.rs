@@ -23,7 +23,7 @@ use crate::{ArrayType, DType, Definition, ObjectId, Place, Scalar, ScalarType};
 pub const LONGEST_AXIS: i64 = 1 << 56;
 
 /// All that a caller needs besides the code.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Interface {
     /// The size of the frame.
     pub frame_words: usize,
@@ -33,9 +33,25 @@ pub struct Interface {
     pub inputs: Vec<usize>,
     /// What each `return` gives.
     pub results: Vec<Shape>,
-    pub(crate) raises: Vec<Raise>,
-    /// The kernel and its callees, each with the origin of its first instruction.
-    pub(crate) definitions: Vec<(Origin, Definition)>,
+    /// The kernel, then the functions that were inlined into it.
+    pub definitions: Vec<Definition>,
+    raises: Vec<Raise>,
+    places: Vec<Place>,
+}
+
+impl Default for Interface {
+    /// The interface of a function whose only parameter so far is the frame.
+    fn default() -> Interface {
+        Interface {
+            frame_words: 1,
+            captured: Vec::new(),
+            inputs: Vec::new(),
+            results: Vec::new(),
+            definitions: Vec::new(),
+            raises: Vec::new(),
+            places: Vec::new(),
+        }
+    }
 }
 
 impl Interface {
@@ -44,15 +60,30 @@ impl Interface {
         &self.raises[trap.0 as usize]
     }
 
-    /// The source that an origin stands for.
-    pub fn place(&self, origin: Origin) -> Option<Place> {
-        let (first, definition) = self.definitions.iter().rfind(|(first, _)| *first <= origin)?;
-        Some(definition.place_of((origin.0 - first.0) as usize))
+    /// Makes a trap that stands for `raise`.
+    pub fn add_raise(&mut self, raise: Raise) -> Trap {
+        self.raises.push(raise);
+        Trap(self.raises.len() as u32 - 1)
     }
 
-    /// The kernel, then the functions that were inlined into it.
-    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
-        self.definitions.iter().map(|(_, definition)| definition)
+    /// The source that an origin stands for.
+    pub fn place(&self, origin: Origin) -> Option<&Place> {
+        self.places.get(origin.0.checked_sub(1)? as usize)
+    }
+
+    /// Makes consecutive origins that stand for `places`, and gives the first.
+    pub fn add_places(&mut self, places: impl IntoIterator<Item = Place>) -> Origin {
+        let first = Origin(self.places.len() as u32 + 1);
+        self.places.extend(places);
+        first
+    }
+
+    /// The number by which the function says that it returns a `shape`.
+    pub fn add_result(&mut self, shape: Shape) -> usize {
+        self.results.iter().position(|it| *it == shape).unwrap_or_else(|| {
+            self.results.push(shape);
+            self.results.len() - 1
+        })
     }
 }
 
@@ -147,21 +178,23 @@ impl fmt::Display for ExceptionClass {
 }
 
 /// A part of an exception's message.
-#[derive(Debug)]
-pub(crate) enum Piece {
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// This text.
     Text(Cow<'static, str>),
     /// The trap's next detail.
     Detail(ScalarType),
 }
 
 /// A point at which a kernel raises an exception.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Raise {
     /// The exception's class.
     pub class: ExceptionClass,
     /// Where it is raised.
     pub origin: Origin,
-    pub(crate) pieces: Vec<Piece>,
+    /// Its message, or nothing if it has none.
+    pub pieces: Vec<Piece>,
 }
 
 impl Raise {

@@ -16,7 +16,7 @@ mod types;
 
 pub use error::{Error, Place, Source};
 pub use host::{Callable, Host, Object, ObjectId};
-pub use interface::{ExceptionClass, Interface, LONGEST_AXIS, Raise, Root, Shape};
+pub use interface::{ExceptionClass, Interface, LONGEST_AXIS, Piece, Raise, Root, Shape};
 pub use module::Module;
 pub use scalar::Scalar;
 pub use specialize::{Options, specialize};

@@ -28,7 +28,7 @@ impl Diagnostic {
             message: message.into(),
             help: None,
             path: None,
-            line: before.matches('\n').count() + 1,
+            line: before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1,
             text: source[start..end].into(),
             span: before.len() - start..span_end - start,
         }

@@ -1,5 +1,6 @@
 //! An optimizing compiler for code full of conditionals.
 
+pub mod builder;
 pub mod cc;
 mod diagnostic;
 pub mod kernel;

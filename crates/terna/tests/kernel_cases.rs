@@ -3,7 +3,9 @@
 //! `python -m doctest` runs the same files, so the answers are Python's own. The cases that it
 //! skips are those where a kernel is meant to differ.
 
-use terna::kernel::{Argument, Backend, Kernel, Options, Output, Script, Source, Value, pass_names};
+use terna::kernel::{
+    Argument, Backend, Kernel, Options, Output, Script, Source, Value, pass_names,
+};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
 
@@ -19,15 +21,22 @@ fn cases(text: &str) -> Vec<Case<'_>> {
         let (call, output) = example.split_once('\n').unwrap();
         let (function, arguments) = call.split("  #").next().unwrap().split_once('(').unwrap();
         let lines = output.lines().map_while(|line| line.strip_prefix("    "));
-        let lines = lines.take_while(|line| !line.starts_with("\"\"\"")).filter(|it| *it != TRACEBACK);
-        let expected = Vec::from_iter(lines.map(|it| it.trim_start_matches("<BLANKLINE>"))).join("\n");
+        let lines =
+            lines.take_while(|line| !line.starts_with("\"\"\"")).filter(|it| *it != TRACEBACK);
+        let expected =
+            Vec::from_iter(lines.map(|it| it.trim_start_matches("<BLANKLINE>"))).join("\n");
         Case { function, arguments: arguments.strip_suffix("))").unwrap(), expected }
     });
     examples.collect()
 }
 
 /// What calling `function` prints or raises.
-fn call(script: &mut Script, function: &str, values: &mut [Value], options: &Options) -> Result<Value, String> {
+fn call(
+    script: &mut Script,
+    function: &str,
+    values: &mut [Value],
+    options: &Options,
+) -> Result<Value, String> {
     let mut arguments = Vec::from_iter(values.iter_mut().map(|value| match value {
         Output::Scalar(scalar) => Argument::from(*scalar),
         Output::Array(array) => Argument::from(array),
@@ -36,7 +45,8 @@ fn call(script: &mut Script, function: &str, values: &mut [Value], options: &Opt
     }));
     let signature = Vec::from_iter(arguments.iter().map(Argument::ty));
     let function = script.function(Some(function)).unwrap();
-    let kernel = Kernel::compile(&function, &signature, script, options).map_err(|it| it.to_string())?;
+    let kernel =
+        Kernel::compile(&function, &signature, script, options).map_err(|it| it.to_string())?;
     kernel.call(&mut arguments).map_err(|mut exception| {
         exception.place = None;
         exception.to_string()
@@ -48,9 +58,14 @@ fn check(path: &str, text: &str) {
     assert!(!cases.is_empty());
     // Kernels make the arguments too, which then reach the function as values of no known size.
     let makers = cases.iter().enumerate().map(|(number, case)| {
-        format!("def case_{number}():\n    return ({}{})\n", case.arguments, if case.arguments.is_empty() { "" } else { "," })
+        format!(
+            "def case_{number}():\n    return ({}{})\n",
+            case.arguments,
+            if case.arguments.is_empty() { "" } else { "," }
+        )
     });
-    let mut script = Script::parse(Source::new(format!("{text}\n{}", String::from_iter(makers)), path)).unwrap();
+    let mut script =
+        Script::parse(Source::new(format!("{text}\n{}", String::from_iter(makers)), path)).unwrap();
 
     let plain = Options { backend: Backend::Interpreter, skip: pass_names(), ..Options::default() };
     let polled = Options { interruptible: true, ..Options::default() };
@@ -63,7 +78,9 @@ fn check(path: &str, text: &str) {
             if found != case.expected {
                 let Case { function, arguments, expected } = case;
                 let backend = options.backend.name();
-                failures.push(format!("{function}({arguments}) on {backend}:\n{found}\nand not\n{expected}"));
+                failures.push(format!(
+                    "{function}({arguments}) on {backend}:\n{found}\nand not\n{expected}"
+                ));
             }
         }
     }

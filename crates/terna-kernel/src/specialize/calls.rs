@@ -201,12 +201,13 @@ impl Specializer<'_> {
 
     /// The origin of the first of a definition's `count` instructions. The others follow it.
     fn first_origin(&mut self, definition: &Definition, count: usize) -> Origin {
-        if let Some((first, _)) = self.interface.definitions.iter().find(|it| it.1.is(definition)) {
-            return *first;
+        if let Some(known) = self.interface.definitions.iter().position(|it| it.is(definition)) {
+            return self.first_origins[known];
         }
-        let first = Origin(self.has_succeeded.len() as u32);
-        self.has_succeeded.resize(self.has_succeeded.len() + count, false);
-        self.interface.definitions.push((first, definition.clone()));
+        let first = self.interface.add_places((0..count).map(|at| definition.place_of(at)));
+        self.has_succeeded.resize(first.0 as usize + count, false);
+        self.interface.definitions.push(definition.clone());
+        self.first_origins.push(first);
         first
     }
 

@@ -111,8 +111,7 @@ impl Specializer<'_> {
     }
 
     pub fn trap(&mut self, class: ExceptionClass, pieces: Vec<Piece>) -> Trap {
-        self.interface.raises.push(Raise { class, pieces, origin: self.ir.origin });
-        Trap(self.interface.raises.len() as u32 - 1)
+        self.interface.add_raise(Raise { class, pieces, origin: self.ir.origin })
     }
 
     /// Raises an exception unless `condition` holds.

@@ -331,6 +331,7 @@ impl Specializer<'_> {
                 self.unpack(sequence, position, count)
             }
             (Action::Count, [iterable]) => self.count(iterable),
+            (Action::Finish, [iterable]) => self.finish(iterable).map(|()| Val::NONE),
             (Action::Start | Action::Continues | Action::Item | Action::Advance, _) => {
                 self.iterate(action, operands)
             }
@@ -357,13 +358,15 @@ fn must_split(instruction: &Instruction, operand: &Val) -> bool {
     !only_passes_it_on || union.alternatives.contains(&Val::Unbound)
 }
 
-/// Refuses to let an iterator into a variable, where it could be used twice.
+/// Refuses an iterator outside a `for` statement, where it could be used twice.
 pub fn check_storable(value: &Val) -> Attempt<()> {
     match value {
-        Val::Compound(Form::Enumerate | Form::Zip | Form::Reversed, _) => Err(Stop::unsupported(
-            "a kernel cannot keep an iterator in a variable",
-            "write it in the `for` statement",
-        )),
+        Val::Compound(Form::Enumerate | Form::Zip { .. } | Form::Reversed, _) => {
+            Err(Stop::unsupported(
+                "a kernel can use an iterator only to loop over it",
+                "write it in the `for` statement",
+            ))
+        }
         _ => Ok(()),
     }
 }

@@ -158,9 +158,7 @@ impl Specializer<'_> {
                 };
                 Val::compound(Form::Enumerate, [items.clone(), Val::int(start)])
             }
-            "zip" if !arguments.values.is_empty() => {
-                Val::compound(Form::Zip, arguments.unnamed(name)?.iter().cloned())
-            }
+            "zip" => self.zip(arguments)?,
             "reversed" => {
                 check_storable(one()?)?;
                 Val::compound(Form::Reversed, [one()?.clone()])

@@ -112,6 +112,12 @@ impl Specializer<'_> {
                 self.call_prelude(name, &values.map(Val::clone))?
             }
             ("isnan" | "isinf" | "isfinite", _) => Val::bool(self.classify(name, one()?)?),
+            ("trunc", [x])
+                if !number(x).is_ok_and(|x| x.ty.is_python() || x.dtype() == DType::F64) =>
+            {
+                return Err(Stop::type_error(format!("`math.trunc` does not take {x}"))
+                    .with_help("write `int(...)`"));
+            }
             _ if let Some(op) = rounding(name) => self.round_to_int(op, one()?)?,
             ("degrees" | "radians", _) if let Some(factor) = angle_factor(name) => {
                 let operands =

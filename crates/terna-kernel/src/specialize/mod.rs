@@ -77,7 +77,7 @@ pub(crate) fn evaluate(expression: &Callable, host: &mut dyn Host) -> Option<Obj
     specializer.callers.push(ObjectId(usize::MAX));
     let returns = specializer.enter(expression, &[]).ok()?;
     let [(Function::ENTRY, value)] = &returns[..] else { return None };
-    specializer.export(value).filter(|_| specializer.interface.raises.is_empty())
+    specializer.export(value).filter(|_| specializer.ir.function[Function::ENTRY].insts.is_empty())
 }
 
 struct Specializer<'a> {
@@ -91,6 +91,8 @@ struct Specializer<'a> {
     /// What the host has said of names, and the arrays among them.
     names: FxHashMap<(ObjectId, Name), Val>,
     captured: FxHashMap<ObjectId, Val>,
+    /// The origin of the first instruction of each of the interface's definitions.
+    first_origins: Vec<Origin>,
     /// What the kernel has said of conditions.
     hints: FxHashMap<Value, Hint>,
     /// The integers that lie between 0 and the length of some array.
@@ -119,9 +121,10 @@ impl<'a> Specializer<'a> {
             ir: Builder::new(function, Function::ENTRY),
             host,
             options,
-            interface: Interface { frame_words: 1, ..Interface::default() },
+            interface: Interface::default(),
             names: FxHashMap::default(),
             captured: FxHashMap::default(),
+            first_origins: Vec::new(),
             hints: FxHashMap::default(),
             lengths: FxHashSet::default(),
             python_operands: FxHashSet::default(),
@@ -130,7 +133,7 @@ impl<'a> Specializer<'a> {
             live_roots: Vec::new(),
             steps: 0,
             suspects: Vec::new(),
-            has_succeeded: vec![true],
+            has_succeeded: Vec::new(),
         }
     }
 
@@ -155,11 +158,7 @@ impl<'a> Specializer<'a> {
         self.ir.jump(body, &[]);
         self.ir.block = body;
         for (block, value) in self.enter(kernel, &values)? {
-            let (shape, results) = (shape_of(&value)?, &mut self.interface.results);
-            let position = results.iter().position(|it| *it == shape).unwrap_or(results.len());
-            if position == results.len() {
-                results.push(shape);
-            }
+            let position = self.interface.add_result(shape_of(&value)?);
             let mut words = vec![self.int(position as i64)];
             value.visit(&mut |word, _| words.push(word));
             self.ir.block = block;

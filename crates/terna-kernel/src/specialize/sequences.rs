@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 use terna_ir::{Exit, Flags, Op, Value};
 
 use super::Specializer;
+use super::calls::Arguments;
+use super::flow::check_storable;
 use super::stop::{Attempt, Stop};
 use super::value::Val;
 use crate::Object;
@@ -38,6 +40,15 @@ fn bounds(value: &Val) -> Option<[Value; 3]> {
     if let Val::Compound(Form::Range, parts) = value { integers(parts) } else { None }
 }
 
+/// The sequences of a strict `zip`, which may be enumerated.
+fn strict_zip(iterable: &Val) -> Option<&[Val]> {
+    match iterable {
+        Val::Compound(Form::Zip { is_strict: true }, sequences) => Some(sequences),
+        Val::Compound(Form::Enumerate, parts) => strict_zip(&parts[0]),
+        _ => None,
+    }
+}
+
 impl Specializer<'_> {
     /// `range(...)`
     pub fn range(&mut self, arguments: &[Val]) -> Attempt<Val> {
@@ -52,6 +63,40 @@ impl Specializer<'_> {
         let moves = self.op_with(Op::Ne, parts[2], 0);
         self.check(moves, "ValueError", "range() arg 3 must not be zero");
         Ok(Val::compound(Form::Range, parts.map(Val::int)))
+    }
+
+    /// `zip(...)`
+    pub fn zip(&mut self, arguments: Arguments<'_>) -> Attempt<Val> {
+        let (sequences, named) =
+            arguments.values.split_at(arguments.values.len() - arguments.keywords.len());
+        let ([], [strict]) =
+            Arguments { values: named, ..arguments }.bind("zip", [], ["strict"])?;
+        let strict = strict.map(|it| self.truth(it)).transpose()?;
+        match strict.map_or(Some(0), |it| self.known(it)) {
+            Some(strict)
+                if !sequences.is_empty() && sequences.iter().all(|it| strict_zip(it).is_none()) =>
+            {
+                Ok(Val::compound(Form::Zip { is_strict: strict != 0 }, sequences.iter().cloned()))
+            }
+            _ => Err(Stop::unsupported(
+                "a kernel cannot use this form of `zip`",
+                "give one `zip` all the sequences, and a constant `strict`",
+            )),
+        }
+    }
+
+    /// Raises what `iterable` does when it runs out.
+    pub fn finish(&mut self, iterable: &Val) -> Attempt<()> {
+        let Some([first, others @ ..]) = strict_zip(iterable) else { return Ok(()) };
+        let (first, shortest) = (self.length(first)?, self.length(iterable)?);
+        for (number, other) in (2..).zip(others) {
+            // They part if just one of them ends with the shortest.
+            let ends = [first, self.length(other)?].map(|it| self.op(Op::Eq, &[it, shortest]));
+            let (agree, number) = (self.op(Op::Eq, &ends), Val::int(self.int(number)));
+            let message = "zip() argument {} is not as long as argument 1";
+            self.check_with(agree, "ValueError", message, &[number]);
+        }
+        Ok(())
     }
 
     /// How many steps of `step`, which is not 0, it takes to reach or pass `stop`.
@@ -86,7 +131,7 @@ impl Specializer<'_> {
             Val::Array(array) => Ok(array.axes[0].length),
             Val::Compound(Form::Tuple | Form::List, items) => Ok(self.int(items.len() as i64)),
             Val::Compound(Form::Enumerate | Form::Reversed, parts) => self.length(&parts[0]),
-            Val::Compound(Form::Zip, parts) => {
+            Val::Compound(Form::Zip { .. }, parts) => {
                 let mut shortest = self.length(&parts[0])?;
                 for part in &parts[1..] {
                     let length = self.length(part)?;
@@ -133,7 +178,7 @@ impl Specializer<'_> {
                 let number = Val::int(self.op(Op::Add, &[first, position]));
                 Ok(Val::compound(Form::Tuple, [number, self.item(&parts[0], position)?]))
             }
-            Val::Compound(Form::Zip, parts) => {
+            Val::Compound(Form::Zip { .. }, parts) => {
                 let items = parts.iter().map(|part| self.item(part, position));
                 Ok(Val::Compound(Form::Tuple, items.collect::<Attempt<_>>()?))
             }
@@ -149,6 +194,7 @@ impl Specializer<'_> {
 
     /// The item at `position` of a sequence that must have `count`.
     pub fn unpack(&mut self, sequence: &Val, position: usize, count: usize) -> Attempt<Val> {
+        check_storable(sequence)?;
         let length = self.length(sequence)?;
         if let Some(length) = self.known(length).filter(|&length| length != count as i64) {
             let message = format!("cannot unpack {length} values into {count}");

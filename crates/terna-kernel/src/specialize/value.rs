@@ -251,7 +251,7 @@ impl fmt::Display for Val {
                 Form::List => "a list",
                 Form::Slice => "a slice",
                 Form::Range => "a range",
-                Form::Enumerate | Form::Zip | Form::Reversed => "an iterator",
+                Form::Enumerate | Form::Zip { .. } | Form::Reversed => "an iterator",
                 Form::Text => "a string",
                 Form::Exception => "an exception",
                 Form::Limits => "the limits of a type",

@@ -46,8 +46,8 @@ pub enum Form {
     Range,
     /// A sequence and the first number.
     Enumerate,
-    /// The sequences.
-    Zip,
+    /// The sequences, which must be of one length if it is strict.
+    Zip { is_strict: bool },
     /// A sequence.
     Reversed,
     /// The strings and numbers of an f-string.
@@ -93,6 +93,8 @@ pub enum Action {
     Item,
     /// `range, counter`: the counter's next value.
     Advance,
+    /// `iterable`: does what it does when it runs out.
+    Finish,
     /// `condition`: jumps if its truth is `when`.
     Branch { when: bool, target: Label },
     /// Jumps.

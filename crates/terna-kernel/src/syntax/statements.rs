@@ -234,7 +234,7 @@ impl Writer<'_> {
         let iterable = self.keep(iterable, source);
         let range = self.compute(Action::Count, &[iterable], source);
         let counter = self.compute(Action::Start, &[range], span);
-        self.repeat(span, Some(range), &statement.orelse, |writer, done, next| {
+        self.repeat(span, Some((iterable, range)), &statement.orelse, |writer, done, next| {
             let continues = writer.compute(Action::Continues, &[range, counter], span);
             writer.branch(continues, false, done, span);
             let item = writer.compute(Action::Item, &[iterable, range, counter], span);
@@ -248,11 +248,11 @@ impl Writer<'_> {
     }
 
     /// Writes a loop around `trip`, which is given the labels for running out and for `continue`,
-    /// and gives the loop's counters.
+    /// and gives the loop's counters. The `iteration` of a `for` is its iterable and its range.
     fn repeat(
         &mut self,
         span: TextRange,
-        range: Option<Slot>,
+        iteration: Option<(Slot, Slot)>,
         otherwise: &[Stmt],
         trip: impl FnOnce(&mut Self, Label, Label) -> Result<Counters, Error>,
     ) -> Result<(), Error> {
@@ -262,7 +262,7 @@ impl Writer<'_> {
             );
         }
         let (head, on_continue, on_break) = (self.label(), self.label(), self.label());
-        let done = if otherwise.is_empty() { on_break } else { self.label() };
+        let (done, (iterable, range)) = (self.label(), iteration.unzip());
         let (index, start) = (self.code.loops.len(), self.code.instructions.len() + 1);
         let (body, written, read) = (start..start, Vec::new(), Vec::new());
         self.code.loops.push(Loop { head, body, range, walks_array: false, written, read });
@@ -280,10 +280,11 @@ impl Writer<'_> {
             outer.indices.append(&mut indices);
         }
 
-        if done != on_break {
-            self.arrive(done, span);
-            self.block(otherwise)?;
+        self.arrive(done, span);
+        if let Some(iterable) = iterable {
+            self.push(Action::Finish, &[iterable], None, span);
         }
+        self.block(otherwise)?;
         self.arrive(on_break, span);
         Ok(())
     }

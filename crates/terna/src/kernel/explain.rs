@@ -1,21 +1,23 @@
 //! What the compiler did to a kernel, and why not more.
 
+use std::collections::HashSet;
 use std::fmt;
 
-use terna_ir::Origin;
+use terna_ir::{Function, Origin};
+use terna_kernel::Interface;
 use terna_opt::{Remark, Verdict};
 
-use super::{ArgumentType, Callable, Engine, Host, Kernel, Options, Place};
+use super::{ArgumentType, Callable, Engine, Host, Kernel, Options, Place, Unit};
 use crate::Diagnostic;
 
 /// The record of one compilation. It displays as its notes, by source line.
 #[derive(Debug)]
 pub struct Explanation {
-    heading: String,
-    kernel: Kernel,
-    notes: Vec<Note>,
-    /// The front end, and each pass that changed the IR, with the IR after it.
-    stages: Vec<(&'static str, String)>,
+    pub(super) heading: String,
+    pub(super) kernel: Kernel,
+    pub(super) notes: Vec<Note>,
+    /// The IR as the front end made it, and after each pass that changed it.
+    pub(super) stages: Vec<Listing>,
 }
 
 /// One decision about one line.
@@ -29,6 +31,30 @@ pub struct Note {
     pub is_vectorised: bool,
 }
 
+/// Lines of code, each with where it came from.
+#[derive(Debug)]
+pub(super) struct Listing {
+    pub name: &'static str,
+    pub lines: Vec<(String, Origin)>,
+}
+
+impl Listing {
+    fn of(name: &'static str, ir: &Function) -> Listing {
+        let text = format!("{ir:#}");
+        let lines = text.lines().map(|line| match line.rsplit_once(" @") {
+            Some((code, origin)) if let Ok(origin) = origin.parse() => {
+                (code.into(), Origin(origin))
+            }
+            _ => (line.into(), Origin::NONE),
+        });
+        Listing { name, lines: lines.collect() }
+    }
+
+    fn text(&self) -> String {
+        self.lines.iter().flat_map(|(line, _)| [line, "\n"]).collect()
+    }
+}
+
 /// Compiles as [`Kernel::compile`] does, and keeps a record.
 pub fn explain(
     function: &Callable,
@@ -36,22 +62,22 @@ pub fn explain(
     host: &mut dyn Host,
     options: &Options,
 ) -> Result<Explanation, Diagnostic> {
-    let mut stages: Vec<(&'static str, String)> = Vec::new();
-    let (kernel, remarks) = Kernel::build(function, signature, host, options, |pass, ir| {
-        let text = ir.to_string();
-        if stages.last().is_none_or(|(_, before)| *before != text) {
-            stages.push((pass.map_or("front end", |pass| pass.name), text));
-        }
-    })?;
-    let parameters = function.definition.parameters().iter().zip(signature);
-    let parameters: Vec<String> = parameters.map(|(it, ty)| format!("{}: {ty}", it.name)).collect();
-    let heading = format!("{}({})", function.definition.name(), parameters.join(", "));
-    Ok(Explanation { heading, notes: notes(&kernel, remarks), kernel, stages })
+    let unit = Unit::of(function, signature, host, options)?;
+    Explanation::of(unit, options).map_err(|error| super::in_back_end(error, function))
+}
+
+/// The function's name and its parameters, with their names if they have any.
+fn heading(Unit { ir, interface, signature }: &Unit) -> String {
+    let names = interface.definitions.first().map_or(&[][..], |it| it.parameters());
+    let parameters = signature.iter().enumerate().map(|(position, ty)| match names.get(position) {
+        Some(parameter) => format!("{}: {ty}", parameter.name),
+        None => ty.to_string(),
+    });
+    format!("{}({})", ir.name, Vec::from_iter(parameters).join(", "))
 }
 
 /// The remarks in the order of the source, each once, with one at least for each loop.
-fn notes(kernel: &Kernel, mut remarks: Vec<Remark>) -> Vec<Note> {
-    let interface = &kernel.interface;
+fn notes(interface: &Interface, mut remarks: Vec<Remark>) -> Vec<Note> {
     let is_vectorised = |remark: &Remark| matches!(remark.verdict, Verdict::Vectorised { .. });
     remarks.sort_by_key(|remark| (remark.origin, !is_vectorised(remark)));
     let mut notes = Vec::new();
@@ -59,21 +85,16 @@ fn notes(kernel: &Kernel, mut remarks: Vec<Remark>) -> Vec<Note> {
         let (Some(place), first) = (interface.place(group[0].origin), notes.len()) else {
             continue;
         };
-        let line_of = |origin: Origin| interface.place(origin).map(|it| it.line().0);
         for remark in group {
             let mut text = remark.verdict.to_string();
-            if let Verdict::NotVectorised { culprit, .. } = remark.verdict {
-                if let Some(line) =
-                    line_of(culprit).filter(|&line| Some(line) != line_of(remark.origin))
-                {
-                    text = format!("{text} (line {line})");
-                }
+            if let Verdict::NotVectorised { culprit, reason } = &remark.verdict {
                 if is_vectorised(&group[0]) {
-                    text = format!(
-                        "a copy for other types stays scalar: {}",
-                        &text["not vectorised: ".len()..]
-                    );
+                    text = format!("another copy of it stays scalar: {reason}");
                 }
+                let line = interface.place(*culprit).map(|it| it.line().0);
+                text.extend(
+                    line.filter(|&it| it != place.line().0).map(|it| format!(" (line {it})")),
+                );
             }
             if notes[first..].iter().all(|note: &Note| note.text != text) {
                 notes.push(Note {
@@ -87,18 +108,29 @@ fn notes(kernel: &Kernel, mut remarks: Vec<Remark>) -> Vec<Note> {
 
     let key =
         |place: &Place| (place.source.path.clone(), place.source.first_line, place.span.start);
-    let noted: std::collections::HashSet<_> = notes.iter().map(|note| key(&note.place)).collect();
-    for place in
-        interface.definitions().flat_map(|it| it.loops()).filter(|it| !noted.contains(&key(it)))
-    {
-        let text = "not vectorised: no loop is left of it".into();
-        notes.push(Note { place, text, is_vectorised: false });
+    let noted: HashSet<_> = notes.iter().map(|note| key(&note.place)).collect();
+    for place in interface.definitions.iter().flat_map(|it| it.loops()) {
+        if !noted.contains(&key(&place)) {
+            let text = "not vectorised: no loop is left of it".into();
+            notes.push(Note { place, text, is_vectorised: false });
+        }
     }
     notes.sort_by_cached_key(|note| key(&note.place));
     notes
 }
 
 impl Explanation {
+    pub(crate) fn of(unit: Unit, options: &Options) -> Result<Explanation, terna_codegen::Error> {
+        let (heading, mut stages) = (heading(&unit), vec![Listing::of("front end", &unit.ir)]);
+        let (kernel, remarks) = unit.compile(options, |pass, ir| {
+            let stage = Listing::of(pass.name, ir);
+            if stages.last().is_none_or(|before| before.lines != stage.lines) {
+                stages.push(stage);
+            }
+        })?;
+        Ok(Explanation { heading, notes: notes(&kernel.interface, remarks), kernel, stages })
+    }
+
     /// What was decided, in the order of the source.
     pub fn remarks(&self) -> &[Note] {
         &self.notes
@@ -106,19 +138,27 @@ impl Explanation {
 
     /// The names of the passes that changed the IR, in order.
     pub fn passes(&self) -> impl Iterator<Item = &'static str> {
-        self.stages.iter().skip(1).map(|(name, _)| *name)
+        self.stages.iter().skip(1).map(|stage| stage.name)
     }
 
     /// The IR as the front end made it, and after each pass that changed it, with their names.
-    pub fn stages(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        self.stages.iter().map(|(name, ir)| (*name, ir.as_str()))
+    pub fn stages(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.stages.iter().map(|stage| (stage.name, stage.text()))
     }
 
-    /// The machine code, as lines of assembly language.
-    pub fn assembly(&self) -> Vec<String> {
-        match &self.kernel.engine {
-            Engine::Native(code) => code.disassemble().iter().map(ToString::to_string).collect(),
+    /// The machine code, in assembly language.
+    pub fn assembly(&self) -> String {
+        self.machine_code().text()
+    }
+
+    pub(super) fn machine_code(&self) -> Listing {
+        let lines = match &self.kernel.engine {
+            Engine::Native(code) => code.disassemble(),
             Engine::Interpreted(_) => Vec::new(),
+        };
+        Listing {
+            name: "assembly",
+            lines: lines.iter().map(|it| (it.to_string(), it.origin)).collect(),
         }
     }
 }

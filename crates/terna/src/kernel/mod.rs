@@ -25,6 +25,7 @@ mod argument;
 mod array;
 mod explain;
 mod format;
+mod html;
 mod npy;
 mod options;
 mod output;
@@ -79,7 +80,9 @@ impl Kernel {
         host: &mut dyn Host,
         options: &Options,
     ) -> Result<Kernel, Diagnostic> {
-        Kernel::build(function, signature, host, options, |_, _| {}).map(|(kernel, _)| kernel)
+        let unit = Unit::of(function, signature, host, options)?;
+        let compiled = unit.compile(options, |_, _| {});
+        compiled.map(|(kernel, _)| kernel).map_err(|error| in_back_end(error, function))
     }
 
     /// Compiles the one function of `source`, for arguments like these.
@@ -88,34 +91,6 @@ impl Kernel {
         let mut script = Script::parse(Source::new(source, "<source>"))?;
         let function = script.function(None)?;
         Ok(Kernel::compile(&function, &signature, &mut script, &Options::default())?)
-    }
-
-    /// Compiles, showing `observe` the IR as it is first made and after each pass.
-    fn build(
-        function: &Callable,
-        signature: &[ArgumentType],
-        host: &mut dyn Host,
-        options: &Options,
-        mut observe: impl FnMut(Option<&Pass>, &Function),
-    ) -> Result<(Kernel, Vec<Remark>), Diagnostic> {
-        let in_back_end = |error: terna_codegen::Error| {
-            diagnostic(error.to_string(), &function.definition.heading())
-        };
-        let backend = options.backend.resolve().map_err(in_back_end)?;
-        let (mut ir, interface) =
-            terna_kernel::specialize(function, signature, host, options.front_end())?;
-        debug_assert_eq!(ir.verify(), Ok(()), "{ir}");
-        observe(None, &ir);
-        let target =
-            backend.map_or_else(terna_codegen::host_target, terna_codegen::Backend::target);
-        let remarks = terna_opt::optimize(&mut ir, &options.passes(target), |pass, ir| {
-            observe(Some(pass), ir)
-        });
-        let engine = match backend {
-            Some(backend) => Engine::Native(backend.compile(&ir).map_err(in_back_end)?),
-            None => Engine::Interpreted(Box::new(ir)),
-        };
-        Ok((Kernel { signature: signature.to_vec(), interface, engine }, remarks))
     }
 
     /// The types that it was compiled for.
@@ -127,6 +102,50 @@ impl Kernel {
     pub fn captured(&self) -> &[(ObjectId, ArrayType)] {
         &self.interface.captured
     }
+}
+
+/// What a front end makes: a function that touches only the memory that its interface gives it.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    pub ir: Function,
+    pub interface: Interface,
+    pub signature: Vec<ArgumentType>,
+}
+
+impl Unit {
+    fn of(
+        function: &Callable,
+        signature: &[ArgumentType],
+        host: &mut dyn Host,
+        options: &Options,
+    ) -> Result<Unit, Diagnostic> {
+        let (ir, interface) =
+            terna_kernel::specialize(function, signature, host, options.front_end())?;
+        debug_assert_eq!(ir.verify(), Ok(()), "{ir}");
+        Ok(Unit { ir, interface, signature: signature.to_vec() })
+    }
+
+    /// Optimises and compiles, showing `observe` the IR after each pass.
+    pub fn compile(
+        self,
+        options: &Options,
+        observe: impl FnMut(&Pass, &Function),
+    ) -> Result<(Kernel, Vec<Remark>), terna_codegen::Error> {
+        let Unit { mut ir, interface, signature } = self;
+        let backend = options.backend.resolve()?;
+        let target =
+            backend.map_or_else(terna_codegen::host_target, terna_codegen::Backend::target);
+        let remarks = terna_opt::optimize(&mut ir, &options.passes(target), observe);
+        let engine = match backend {
+            Some(backend) => Engine::Native(backend.compile(&ir)?),
+            None => Engine::Interpreted(Box::new(ir)),
+        };
+        Ok((Kernel { signature, interface, engine }, remarks))
+    }
+}
+
+fn in_back_end(error: terna_codegen::Error, function: &Callable) -> Diagnostic {
+    diagnostic(error.to_string(), &function.definition.heading())
 }
 
 fn diagnostic(message: impl Into<String>, Place { source, span }: &Place) -> Diagnostic {

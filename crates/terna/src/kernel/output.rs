@@ -104,7 +104,7 @@ impl Exception {
         details: &[u64],
     ) -> Exception {
         let raise = interface.raise(trap);
-        let (message, place) = (raise.message(details), interface.place(raise.origin));
+        let (message, place) = (raise.message(details), interface.place(raise.origin).cloned());
         Exception { class: raise.class.clone(), message, place }
     }
 }

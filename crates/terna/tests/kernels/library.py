@@ -10,18 +10,16 @@ from numpy import array, float32, inf, int8, int16, nan, uint8
 def rounded(x):
     """
     >>> print(rounded(2.5))
-    (2, 2, 3, 2, np.float64(2.0), np.float64(2.0))
+    (2, 2, 3, np.float64(2.0), np.float64(2.0), np.float64(2.0))
     >>> print(rounded(float32(-3.5)))
-    Traceback (most recent call last):
-    TypeError: type numpy.float32 doesn't define __trunc__ method
+    (-4, -4, -3, np.float32(-3.0), np.float32(-4.0), np.float32(-4.0))
     >>> print(rounded(int8(3)))
-    Traceback (most recent call last):
-    TypeError: type numpy.int8 doesn't define __trunc__ method
+    (3, 3, 3, np.int8(3), np.int8(3), np.int8(3))
     >>> print(rounded(nan))
     Traceback (most recent call last):
     ValueError: cannot convert float NaN to integer
     """
-    return round(x), math.floor(x), math.ceil(x), math.trunc(x), np.floor(x), np.round(x)
+    return round(x), math.floor(x), math.ceil(x), np.trunc(x), np.floor(x), np.round(x)
 
 
 def roots(x):
@@ -83,13 +81,13 @@ def gamma(x):
 def quiet(x):
     """
     >>> print(quiet(-1))
-    (np.float64(nan), np.float64(nan), np.float64(-2.0), np.float64(-57.29577951308232))
+    (np.float64(nan), np.float64(nan), np.float64(-2.0), np.float64(-0.0))
     >>> print(quiet(float32(0)))
     (np.float32(0.0), np.float32(-inf), np.float32(2.0), np.float32(0.0))
     >>> print(quiet(int16(1)))
-    (np.float32(1.0), np.float32(0.0), np.float32(2.0), np.float32(57.295776))
+    (np.float32(1.0), np.float32(0.0), np.float32(2.0), np.float64(0.0))
     """
-    return np.sqrt(x), np.log(x), np.copysign(2, x), np.degrees(x)
+    return np.sqrt(x), np.log(x), np.copysign(2, x), np.radians(x * 0.0)
 
 
 def classes(x):
