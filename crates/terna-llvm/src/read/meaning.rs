@@ -358,7 +358,7 @@ impl Reader<'_, '_> {
         skip_to_type(&mut self.cursor);
         let ty = self.ty()?;
         let callee = self.cursor.word().strip_prefix("@llvm.").filter(|_| opcode != "invoke");
-        if callee.is_some_and(|name| name.starts_with("dbg.")) {
+        if callee.is_some_and(|name| name.starts_with("dbg.")) && self.statement.result.is_none() {
             return Ok((Meaning::Record, None));
         }
         let name = callee.map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
