@@ -7,7 +7,9 @@ use terna_ir::{
     Values,
 };
 
-use crate::read::{Body, Comparison, Local, LocalKind, Meaning, Operand, Span, Statement, Term};
+use crate::read::{
+    Body, Comparison, Extremum, Flow, Local, LocalKind, Meaning, Operand, Span, Statement, Term,
+};
 use crate::{Error, Result};
 
 /// How many values behind a `freeze` are searched for flags.
@@ -122,7 +124,7 @@ struct Lifter<'b, 'a> {
     literals: FxHashMap<(&'a str, &'a str), Value>,
     /// The literals, which go first in the entry block.
     prologue: Vec<Value>,
-    /// Each block that was put on the normal edge of an `invoke`, and that of the `invoke`.
+    /// Each block that was put on an edge, and the block that the edge leaves.
     landings: Vec<(Block, Block)>,
     block: Block,
     origin: Origin,
@@ -264,6 +266,7 @@ impl Lifter<'_, '_> {
             Meaning::Op(Op::Select) => select(b, &args),
             Meaning::Op(op) => b.typed_op(op, ty, &args),
             Meaning::Compare(comparison) => compare(b, comparison, &args),
+            Meaning::Extremum(kind) => extremum(b, kind, args[0], args[1]),
             // A pass that folds this away changes its users, whose operands are then frozen.
             Meaning::Freeze => {
                 let always = b.int(Type::BOOL, 1);
@@ -276,7 +279,7 @@ impl Lifter<'_, '_> {
         };
         let inst = &mut self.out.function[value];
         inst.flags = statement.flags;
-        if inst.kind == Kind::Pure(Op::Select) {
+        if inst.kind == Kind::Pure(Op::Select) && matches!(statement.meaning, Meaning::Op(_)) {
             inst.hint = self.out.body.hint(statement);
         }
         for &step in &self.out.function[self.block].insts[first..] {
@@ -291,7 +294,7 @@ impl Lifter<'_, '_> {
         let mut edges: Vec<Edge> = self.out.function[self.block].exit.edges().to_vec();
         let is_modelled = self.out.is_modelled[self.block];
         self.origin = Body::origin(number);
-        let exit = match (&statement.meaning, &mut edges[..]) {
+        let exit = match (&statement.meaning, &edges[..]) {
             (Meaning::Jump, [edge]) if is_modelled || self.out.is_modelled[edge.target] => {
                 Exit::Jump(edge.clone())
             }
@@ -299,10 +302,10 @@ impl Lifter<'_, '_> {
                 let condition = self.operand(&statement.operands[0]);
                 Exit::Branch(condition, [then.clone(), otherwise.clone()], body.hint(statement))
             }
-            (_, targets) => {
+            _ => {
                 let values = self.named_values(statement);
-                if let (Some(result), [normal, ..]) = (statement.result, targets) {
-                    self.land(result, normal);
+                for (index, edge) in edges.iter_mut().enumerate() {
+                    self.land(statement, index, edge);
                 }
                 Exit::Opaque(self.origin.0, values, edges)
             }
@@ -310,20 +313,28 @@ impl Lifter<'_, '_> {
         self.builder().exit(exit);
     }
 
-    /// Defines the result of an `invoke` where only its normal edge leads.
-    fn land(&mut self, result: Local, normal: &mut Edge) {
-        let (body, function) = (self.out.body, &mut self.out.function);
-        if body.flow.cfg.predecessors(normal.target).len() > 1
-            || body.phis(normal.target).next().is_some()
-        {
-            let landing = function.add_block();
-            function[landing].exit = Exit::Jump(normal.clone());
-            self.landings.push((landing, self.block));
-            normal.target = landing;
+    /// Puts a block on an edge of an opaque exit, if code may need a place there: the result of
+    /// an `invoke`, or what passes put before a loop.
+    fn land(&mut self, exit: &Statement, index: usize, edge: &mut Edge) {
+        let (body, target) = (self.out.body, edge.target);
+        let Flow { cfg, loops } = &body.flow;
+        let result = exit.result.filter(|_| index == 0);
+        let is_shared = cfg.predecessors(target).len() > 1 || body.phis(target).next().is_some();
+        let enters_loop = self.out.is_modelled[target]
+            && loops.of(target).is_some_and(|id| loops[id].header == target)
+            && !cfg.dominates(target, self.block);
+        let may_be_split = !matches!((body.opcode(exit), index), ("indirectbr", _) | ("invoke", 1));
+        let function = &mut self.out.function;
+        if (result.is_some() && is_shared) || (enters_loop && may_be_split) {
+            edge.target = function.add_block();
+            function[edge.target].exit = Exit::Jump(Edge::new(target, &[]));
+            self.landings.push((edge.target, self.block));
         }
-        let value =
-            Builder::new(function, normal.target).inst(Kind::Opaque(0), body.ty(result), &[]);
-        self.bind(Some(result), value, Source::Returned(result));
+        if let Some(result) = result {
+            let value =
+                Builder::new(function, edge.target).inst(Kind::Opaque(0), body.ty(result), &[]);
+            self.bind(Some(result), value, Source::Returned(result));
+        }
     }
 
     /// Gives the edges of `block` the values that their targets' phis take from `from`.
@@ -353,6 +364,19 @@ fn compare(b: &mut Builder<'_>, comparison: Comparison, args: &[Value]) -> Value
         comparison.terms.iter().map(|&(op, x, y)| b.op(op, &[args[x], args[y]])).collect();
     let any = if let [only] = terms[..] { only } else { b.op(Op::Or, &terms) };
     if comparison.is_negated { b.op(Op::Not, &[any]) } else { any }
+}
+
+/// Every one of these intrinsics may order -0 below +0, and some must.
+fn extremum(b: &mut Builder<'_>, kind: Extremum, x: Value, y: Value) -> Value {
+    let (low, high) = if kind.is_max { (x, y) } else { (y, x) };
+    let bits = Type::int(b.ty(x).bits());
+    let [low_bits, high_bits] = [low, high].map(|value| b.typed_op(Op::Bitcast, bits, &[value]));
+    let (is_tie, has_lower_sign) = (b.op(Op::Eq, &[x, y]), b.op(Op::Lt, &[low_bits, high_bits]));
+    let (wins, wins_tie) = (b.op(Op::Lt, &[low, high]), b.op(Op::And, &[is_tie, has_lower_sign]));
+    let suspect = if kind.spreads_nan { y } else { x };
+    let (wins, is_nan) = (b.op(Op::Or, &[wins, wins_tie]), b.op(Op::Ne, &[suspect, suspect]));
+    let takes_y = b.op(Op::Or, &[wins, is_nan]);
+    b.op(Op::Select, &[takes_y, y, x])
 }
 
 fn address(b: &mut Builder<'_>, args: &[Value], strides: &[u64], offset: u64) -> Value {

@@ -5,7 +5,7 @@ mod support;
 use std::fmt::Write;
 
 use terna_ir::interpret::{self, Memory};
-use terna_ir::{Builder, Elem, Exit, Fold, Function, Kind, Op, Type, Value};
+use terna_ir::{Builder, Elem, Exit, Fold, Function, Kind, Op, Outcome, Type, Value};
 use terna_llvm::{Module, Rewrite};
 
 /// The room for one operand.
@@ -156,4 +156,32 @@ fn operators_agree_with_the_interpreter() {
     let failures = support::filter("lli-22", &["-O1"], &program);
     let failures: Vec<_> = failures.lines().map(|n| &cases[n.parse::<usize>().unwrap()]).collect();
     assert!(failures.is_empty(), "{failures:?}");
+}
+
+#[test]
+fn float_extrema_order_zeros_and_treat_nan_as_llvm_says() {
+    let (nan, minus_zero) = (f64::NAN, -0.0_f64);
+    for (name, cases) in [
+        ("minnum", [(1.0, -2.0, -2.0), (nan, 3.0, 3.0), (0.0, minus_zero, minus_zero)]),
+        ("maximumnum", [(-1.0, -2.0, -1.0), (nan, 3.0, 3.0), (0.0, minus_zero, 0.0)]),
+        ("minimum", [(-1.0, -2.0, -2.0), (nan, 3.0, nan), (0.0, minus_zero, minus_zero)]),
+        ("maximum", [(1.0, 2.0, 2.0), (nan, 3.0, nan), (0.0, minus_zero, 0.0)]),
+    ] {
+        let call = format!("%r = call double @llvm.{name}.f64(double %a, double %b)");
+        let text = format!("define double @f(double %a, double %b) {{ {call} ret double %r }}");
+        let module = Module::parse(&text).unwrap();
+        let body = module.read(&module.definitions()[0]).unwrap();
+        let mut function = body.lift(|_| true).unwrap().function().clone();
+        let exit = &mut function[Function::ENTRY].exit;
+        *exit = Exit::Return(exit.uses().collect());
+        for (a, b, expected) in cases.into_iter().flat_map(|(a, b, r)| [(a, b, r), (b, a, r)]) {
+            let outcome =
+                interpret::run(&function, &[a.to_bits(), b.to_bits()], &mut Memory::default(), 1);
+            assert_eq!(
+                outcome,
+                Ok(Outcome::Returned([expected.to_bits()][..].into())),
+                "{name}({a}, {b})"
+            );
+        }
+    }
 }

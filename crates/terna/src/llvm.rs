@@ -148,7 +148,10 @@ impl<'a> Optimizer<'_, 'a> {
         let is_loops_only = self.options.passes == [VECTORIZE] && !self.options.rewrite_all;
         let (mut candidates, mut banned) = (BTreeSet::new(), BTreeSet::new());
         for id in body.innermost_loops().filter(|_| vectorises) {
-            if let Some(reason) = body.vectorisation_ban(id) {
+            // Which zero `fmin` gives is open, and Terna's choice could differ from LLVM's.
+            let is_for_llvm = !self.options.force && body.has_float_extremum(id);
+            let for_llvm = is_for_llvm.then_some("`fmin` and `fmax` are left to LLVM");
+            if let Some(reason) = body.vectorisation_ban(id).or(for_llvm) {
                 let message = format!("not vectorised: {reason}");
                 self.remark_on(definition, &body, body.loop_origin(id), message);
                 banned.insert(id);

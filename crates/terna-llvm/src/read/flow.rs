@@ -131,6 +131,14 @@ impl<'a> Body<'_, 'a> {
         })
     }
 
+    /// Whether the loop calls `llvm.minnum` or one of its relatives.
+    pub fn has_float_extremum(&self, id: Loop) -> bool {
+        let blocks = self.flow.loops[id].blocks.iter();
+        let mut statements =
+            blocks.flat_map(|&block| &self.statements[self.blocks[block].statements.clone()]);
+        statements.any(|statement| matches!(statement.meaning, Meaning::Extremum(_)))
+    }
+
     /// Why the loop's metadata puts it beyond a vectoriser's reach, if it does.
     pub fn vectorisation_ban(&self, id: Loop) -> Option<&'static str> {
         let properties = self.module.operands(self.loop_node(id)?);

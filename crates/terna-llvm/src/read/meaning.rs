@@ -8,7 +8,8 @@ use super::body::{Local, LocalData, LocalKind, Statement};
 use super::cursor::Cursor;
 use super::lex::{Span, TokenKind};
 use super::opcodes::{
-    Comparison, INTRINSICS, Syntax, comparison, is_call, read_flags, skip_to_type, syntax,
+    Comparison, Extremum, INTRINSICS, Syntax, comparison, extremum, is_call, read_flags,
+    skip_to_type, syntax,
 };
 use super::types::{Shape, Ty, Types};
 use crate::{Error, Result};
@@ -18,6 +19,7 @@ pub enum Meaning {
     /// An operator that gives the same result wherever LLVM's is not poison.
     Op(Op),
     Compare(Comparison),
+    Extremum(Extremum),
     Freeze,
     /// A pointer, plus each further operand times its stride, plus a constant.
     Address {
@@ -362,6 +364,9 @@ impl Reader<'_, '_> {
             return Ok((Meaning::Record, None));
         }
         let name = callee.map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+        let extremum = name.and_then(extremum);
+        // An extremum takes the operands that `copysign` does.
+        let name = if extremum.is_some() { Some("copysign") } else { name };
         let Some(&(_, op, count)) = INTRINSICS.iter().find(|entry| Some(entry.0) == name) else {
             return Ok((Meaning::Unknown, Some(ty)));
         };
@@ -376,7 +381,11 @@ impl Reader<'_, '_> {
             }
             self.operand(ty)?;
         }
-        Ok((self.op(op, ty), Some(ty)))
+        let meaning = match (self.op(op, ty), extremum) {
+            (Meaning::Op(_), Some(extremum)) => Meaning::Extremum(extremum),
+            (meaning, _) => meaning,
+        };
+        Ok((meaning, Some(ty)))
     }
 }
 

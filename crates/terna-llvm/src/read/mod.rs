@@ -11,7 +11,8 @@ mod types;
 
 pub use body::Body;
 pub(crate) use body::{Local, LocalKind, Statement};
+pub(crate) use flow::Flow;
 pub(crate) use lex::{Name, Span};
 pub(crate) use meaning::{Meaning, Operand, Term};
 pub use module::{Definition, Module};
-pub(crate) use opcodes::{Comparison, INTRINSICS};
+pub(crate) use opcodes::{Comparison, Extremum, INTRINSICS};

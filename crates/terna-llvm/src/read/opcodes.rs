@@ -168,3 +168,20 @@ pub const INTRINSICS: [(&str, Op, usize); 21] = [
     ("roundeven", Op::Round, 1),
     ("rint", Op::Round, 1),
 ];
+
+/// One of the intrinsics for the lesser or the greater of two floats.
+#[derive(Clone, Copy)]
+pub struct Extremum {
+    pub is_max: bool,
+    /// Whether one NaN makes the result NaN. Otherwise the other operand is the result.
+    pub spreads_nan: bool,
+}
+
+pub fn extremum(intrinsic: &str) -> Option<Extremum> {
+    match intrinsic.split_at_checked(3)? {
+        (side @ ("min" | "max"), kind @ ("num" | "imum" | "imumnum")) => {
+            Some(Extremum { is_max: side == "max", spreads_nan: kind == "imum" })
+        }
+        _ => None,
+    }
+}
