@@ -205,14 +205,13 @@ impl Translator<'_> {
                 let gives = (inst.ty != Type::VOID).then(|| held(inst.ty));
                 self.call(service_address(service), args, gives)
             }
-            (Kind::Store, &[address, stored]) => return Some(self.store(address, stored)),
+            (Kind::Store, &[address, stored]) => {
+                self.store(address, stored);
+                None
+            }
             (Kind::MaskedStore | Kind::PackedStore, &[address, vector, mask]) => {
-                return Some(self.store_some(
-                    address,
-                    vector,
-                    mask,
-                    inst.kind == Kind::PackedStore,
-                ));
+                self.store_some(address, vector, mask, inst.kind == Kind::PackedStore);
+                None
             }
             (Kind::Check(trap), [condition, details @ ..]) => {
                 let (condition, onward) = (self.get(*condition), self.cursor.func.dfg.make_block());

@@ -133,7 +133,7 @@ impl Selector<'_> {
                     self.emit(Opcode::Plain(KORTEST[0]), &[Arg::Use(mask, 8); 2]);
                     return Condition::NOT_EQUAL;
                 }
-                let bits = self.to_general(mask, Type::I32);
+                let bits = self.in_general(mask, Type::I32);
                 return self.test_register(bits, 4);
             }
         };

@@ -55,7 +55,7 @@ impl Selector<'_> {
             (GENERAL, _) => (Opcode::Plain(STORE[scalar]), self.used(value, bytes)),
             (_, 2) => {
                 let vector = self.reg(value);
-                (Opcode::Plain(STORE[scalar]), Arg::Use(self.to_general(vector, Type::I16), 2))
+                (Opcode::Plain(STORE[scalar]), Arg::Use(self.in_general(vector, Type::I16), 2))
             }
             (_, 4) => (Opcode::Vector(VMOVSS_STORE, 16), self.used(value, 16)),
             (_, 8) => (Opcode::Vector(VMOVSD_STORE, 16), self.used(value, 16)),

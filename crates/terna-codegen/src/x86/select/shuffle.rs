@@ -55,7 +55,7 @@ fn indices(numbers: impl Iterator<Item = u8>, size: u8, bytes: u8) -> Bytes {
 
 /// The immediate that chooses among four lanes for each of four.
 fn selector(lanes: impl DoubleEndedIterator<Item = u8>) -> Arg {
-    Arg::byte(lanes.rev().fold(0, |bits, lane| bits << 2 | lane % 4))
+    Arg::byte(lanes.rev().fold(0, |bits, lane| bits << 2 | (lane % 4)))
 }
 
 impl Selector<'_> {
@@ -72,7 +72,7 @@ impl Selector<'_> {
         });
         let picks = lanes_of(ty.lane().bytes() as u8, lanes);
         let vector = self.shuffle(&picks);
-        if self.class(ty) == GENERAL { self.to_general(vector, ty) } else { vector }
+        if self.class(ty) == GENERAL { self.in_general(vector, ty) } else { vector }
     }
 
     pub fn broadcast(&mut self, scalar: Value, ty: Type) -> VReg {

@@ -263,7 +263,7 @@ impl Selector<'_> {
             Op::Bitcast if to.is_float() => self.in_vector(a),
             Op::Bitcast => {
                 let a = self.reg(a);
-                self.to_general(a, to)
+                self.in_general(a, to)
             }
             Op::Convert => {
                 let args = [self.used(a, 16); 2];
@@ -294,7 +294,7 @@ impl Selector<'_> {
     }
 
     /// A general register with the low bytes of `vector`.
-    pub fn to_general(&mut self, vector: VReg, ty: Type) -> VReg {
+    pub fn in_general(&mut self, vector: VReg, ty: Type) -> VReg {
         let form = if ty.bits() == 64 { VMOVQ_STORE } else { VMOVD_STORE };
         self.define(Opcode::Vector(form, 16), GENERAL, word(ty), &[Arg::Use(vector, 16)])
     }
