@@ -9,44 +9,60 @@ pub struct Layout {
     pub loops: Loops,
     /// Each block after those that dominate it, and the blocks of each loop side by side.
     pub order: Vec<Block>,
-    is_cold: SecondaryMap<Block, bool>,
+    rarities: SecondaryMap<Block, Rarity>,
 }
 
+/// How much the hints say against reaching a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Rarity {
+    #[default]
+    Common,
+    Unusual,
+    Unlikely,
+}
+
+#[cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code))]
 impl Layout {
     pub fn new(function: &Function) -> Layout {
         let cfg = Cfg::new(function);
         let loops = Loops::new(&cfg);
         let order = keep_loops_together(&cfg, &loops);
-        let mut layout = Layout { cfg, loops, order, is_cold: SecondaryMap::new() };
+        let mut layout = Layout { cfg, loops, order, rarities: SecondaryMap::new() };
         for &block in &layout.cfg.order()[1..] {
             let is_earlier = |&&from: &&Block| layout.cfg.rank(from) < layout.cfg.rank(block);
-            let mut entries = layout.cfg.predecessors(block).iter().filter(is_earlier);
-            layout.is_cold[block] = function[block].exit == Exit::Unreachable
-                || entries.all(|&from| layout.is_cold_edge(function, from, block));
+            let entries = layout.cfg.predecessors(block).iter().filter(is_earlier);
+            let commonest = entries.map(|&from| layout.rarity_of_edge(function, from, block)).min();
+            let is_reachable = function[block].exit != Exit::Unreachable;
+            layout.rarities[block] = commonest.filter(|_| is_reachable).unwrap_or(Rarity::Unlikely);
         }
         layout
     }
 
-    fn is_cold_edge(&self, function: &Function, from: Block, to: Block) -> bool {
-        let is_unlikely = match &function[from].exit {
-            Exit::Branch(_, [edge, _], Hint::Unlikely) => edge.target == to,
-            Exit::Branch(_, [_, edge], Hint::Likely) => edge.target == to,
-            _ => false,
+    fn rarity_of_edge(&self, function: &Function, from: Block, to: Block) -> Rarity {
+        let hint = match &function[from].exit {
+            // However unlikely it is on each trip, a loop is left as often as it is entered.
+            _ if self.loops.depth(to) < self.loops.depth(from) => Hint::None,
+            Exit::Branch(_, [_, otherwise], hint) if otherwise.target != to => *hint,
+            Exit::Branch(_, [then, _], hint) if then.target != to => hint.opposite(),
+            _ => Hint::None,
         };
-        // However unlikely it is on each trip, a loop is left as often as it is entered.
-        self.is_cold[from] || is_unlikely && self.loops.depth(to) >= self.loops.depth(from)
+        self.rarities[from].max(match hint {
+            Hint::Unusual => Rarity::Unusual,
+            Hint::Unlikely => Rarity::Unlikely,
+            _ => Rarity::Common,
+        })
     }
 
-    /// Whether every path to `block` defies a hint.
+    /// Whether every path to `block` defies a hint, so that it belongs out of line.
     pub fn is_cold(&self, block: Block) -> bool {
-        self.is_cold[block]
+        self.rarities[block] > Rarity::Common
     }
 
-    /// Whether `block` is cold although its loop is not.
+    /// Whether `block` is unlikely, and its loop is not. Its speed then hardly matters.
     pub fn is_rare(&self, block: Block) -> bool {
-        let in_cold_loop =
-            self.loops.of(block).is_some_and(|id| self.is_cold[self.loops[id].header]);
-        self.is_cold[block] && !in_cold_loop
+        let is_unlikely = |block: Block| self.rarities[block] == Rarity::Unlikely;
+        is_unlikely(block)
+            && !self.loops.of(block).is_some_and(|id| is_unlikely(self.loops[id].header))
     }
 
     /// A block that runs before the loop `id`, and no more often than the code around it.

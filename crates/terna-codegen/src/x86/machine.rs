@@ -76,11 +76,14 @@ impl Arg {
         Arg::Implicit(Operand::reg_fixed_def(vreg, register))
     }
 
-    /// Lets `rename` change each register that is read.
-    pub fn rename_uses(&mut self, rename: impl Fn(VReg) -> VReg) {
+    /// Lets `rename` change each register.
+    pub fn rename(&mut self, rename: impl Fn(VReg) -> VReg) {
         match self {
-            Arg::Use(vreg, _) | Arg::Source(vreg, _) => *vreg = rename(*vreg),
-            Arg::Update { old: vreg, .. } | Arg::Mask { lanes: vreg, .. } => *vreg = rename(*vreg),
+            Arg::Def(vreg, _)
+            | Arg::Use(vreg, _)
+            | Arg::Source(vreg, _)
+            | Arg::Mask { lanes: vreg, .. } => *vreg = rename(*vreg),
+            Arg::Update { new, old, .. } => (*new, *old) = (rename(*new), rename(*old)),
             Arg::Memory(address) => {
                 address.base = rename(address.base);
                 address.index = address.index.map(|(index, scale)| (rename(index), scale));
@@ -88,7 +91,7 @@ impl Arg {
             Arg::Implicit(old) => {
                 *old = Operand::new(rename(old.vreg()), old.constraint(), old.kind(), old.pos());
             }
-            Arg::Def(..) | Arg::Again | Arg::Pool(_) | Arg::Immediate(..) => {}
+            Arg::Again | Arg::Pool(_) | Arg::Immediate(..) => {}
         }
     }
 

@@ -95,7 +95,7 @@ impl Expander<'_> {
             _ if op.is_cast() => self.expand_cast(op, ty, a),
             Select => self.select(a, args[1], b),
             Not => self.definition(a).filter(|(inner, _)| *inner == Not).map(|(_, args)| args[0]),
-            And | Or | Xor => None,
+            And | Or | Xor => self.logic(op, a, b).or_else(|| self.logic(op, b, a)),
             _ if operand.is_bool() => Some(self.truth_table(op, a, b)),
             Div | Mod | Quot | Rem | UDiv | UMod if ty.is_int() => Some(self.divide(op, a, b)),
             Shl | Shr | UShr => self.shift(op, a, b),
@@ -131,6 +131,9 @@ impl Expander<'_> {
 
     fn select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
         let ty = self.ty(a);
+        if let Some(holds) = self.builder.function.as_constant(condition) {
+            return Some(if holds == 1 { a } else { b });
+        }
         if self.ty(condition) != ty.condition() {
             let mask = self.typed(Op::Broadcast, ty.condition(), &[condition]);
             return Some(self.op(Op::Select, &[mask, a, b]));
@@ -149,6 +152,19 @@ impl Expander<'_> {
                 Some(self.op(Op::Or, &arms))
             }
             _ => None,
+        }
+    }
+
+    /// Expansions often make a bitwise operator whose operand `b` has no bits set, or all.
+    fn logic(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
+        let bits = self.builder.function.as_constant(b)?;
+        match (op, bits) {
+            (Op::And, 0) => Some(b),
+            (_, 0) => Some(a),
+            _ if bits != self.ty(b).elem.mask() => None,
+            (Op::And, _) => Some(a),
+            (Op::Or, _) => Some(b),
+            _ => Some(self.op(Op::Not, &[a])),
         }
     }
 

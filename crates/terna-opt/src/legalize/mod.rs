@@ -16,6 +16,7 @@ mod cast;
 mod divide;
 mod expand;
 mod rearrange;
+mod schedule;
 mod split;
 
 use terna_ir::{Cfg, Function};
@@ -26,6 +27,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let target = &context.options.target;
     let blocks = Cfg::new(function).order().to_vec();
     expand::run(function, &blocks, target);
-    split::run(function, &blocks, target);
+    let crowded = split::run(function, &blocks, target);
     clean::remove_dead_code(function);
+    schedule::run(function, &crowded);
 }

@@ -14,13 +14,14 @@ pub fn mask_elem(target: &Target, lanes: u16) -> Elem {
     Type::int((8 * target.vector_bytes / u32::from(lanes).next_power_of_two()).clamp(8, 64)).elem
 }
 
-pub fn run(function: &mut Function, blocks: &[Block], target: &Target) {
+/// Gives the blocks that work on vectors of several parts.
+pub fn run(function: &mut Function, blocks: &[Block], target: &Target) -> Vec<Block> {
     let has_vectors = |&block: &Block| {
         let defined = function[block].params.iter().chain(&function[block].insts).copied();
         defined.chain(function.uses(block)).any(|value| function.ty(value).is_vector())
     };
     if !blocks.iter().any(has_vectors) {
-        return;
+        return Vec::new();
     }
     let parts = SecondaryMap::with_capacity(function.value_count());
     let builder = Builder::new(function, Function::ENTRY);
@@ -28,14 +29,18 @@ pub fn run(function: &mut Function, blocks: &[Block], target: &Target) {
     let widest_uses = splitter.widest_uses(blocks);
     let params: SecondaryMap<Block, Vec<Value>> =
         blocks[1..].iter().map(|&block| (block, splitter.split_params(block))).collect();
+    let mut crowded = Vec::new();
     for &block in blocks {
         splitter.builder.block = block;
         splitter.recuts.clear();
-        for value in std::mem::take(&mut splitter.builder.function[block].insts) {
+        let insts = std::mem::take(&mut splitter.builder.function[block].insts);
+        for &value in &insts {
             splitter.parts[value] = splitter.split(value, widest_uses[value]);
         }
         splitter.split_exit(&params);
+        crowded.extend(insts.iter().any(|&value| splitter.parts[value].len() > 1).then_some(block));
     }
+    crowded
 }
 
 struct Splitter<'a> {

@@ -329,15 +329,15 @@ impl<'a> Selector<'a> {
         let mut numbers = SecondaryMap::with_capacity(function.blocks().len());
         layout.order.iter().enumerate().for_each(|(number, &block)| numbers[block] = number);
         let numbered = |block: Block| regalloc2::Block::new(numbers[block]);
-        let params: Vec<_> = (layout.order.iter())
+        let params: Vec<SmallVec<[VReg; 4]>> = (layout.order.iter())
             .map(|&block| if block == Function::ENTRY { &[][..] } else { &function[block].params })
             .map(|params| params.iter().map(|&param| self.reg(param)).collect())
             .collect();
 
         let Selector { mut machine, mut aliases, reversed, .. } = self;
-        resolve_aliases(&mut aliases);
-        machine.vregs = aliases.len();
-        machine.args.iter_mut().for_each(|arg| arg.rename_uses(|vreg| aliases[vreg.vreg()]));
+        machine.vregs = renumber(&mut aliases);
+        let rename = |vreg: VReg| aliases[vreg.vreg()];
+        machine.args.iter_mut().for_each(|arg| arg.rename(rename));
 
         let mut flags_after = vec![None; layout.order.len()];
         for (&block, params) in layout.order.iter().zip(params) {
@@ -353,8 +353,8 @@ impl<'a> Selector<'a> {
             flags_after[numbers[block]] = flags;
             machine.blocks.push(MachineBlock {
                 insts: InstRange::new(first, regalloc2::Inst::new(machine.insts.len())),
-                params,
-                passes: selected[block].passes.iter().map(|vreg| aliases[vreg.vreg()]).collect(),
+                params: params.into_iter().map(rename).collect(),
+                passes: selected[block].passes.iter().copied().map(rename).collect(),
                 successors: function[block]
                     .exit
                     .edges()
@@ -377,8 +377,9 @@ impl<'a> Selector<'a> {
     }
 }
 
-/// Points each register straight at the end of its chain of aliases.
-fn resolve_aliases(aliases: &mut [VReg]) {
+/// Numbers the registers that are no aliases afresh, gives each alias the new name of the end of
+/// its chain, and counts the names.
+fn renumber(aliases: &mut [VReg]) -> usize {
     for start in 0..aliases.len() {
         let mut end = aliases[start];
         while aliases[end.vreg()] != end {
@@ -389,4 +390,11 @@ fn resolve_aliases(aliases: &mut [VReg]) {
             link = std::mem::replace(&mut aliases[link], end).vreg();
         }
     }
+    let (mut numbers, mut count) = (Vec::with_capacity(aliases.len()), 0);
+    for (old, end) in aliases.iter().enumerate() {
+        numbers.push(count);
+        count += usize::from(end.vreg() == old);
+    }
+    aliases.iter_mut().for_each(|end| *end = VReg::new(numbers[end.vreg()], end.class()));
+    count
 }

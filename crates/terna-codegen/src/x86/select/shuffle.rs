@@ -41,11 +41,6 @@ fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> SmallVec<[T; 8]
     seen
 }
 
-/// A bit for each pick from `source`.
-fn taken_from(picks: &[(VReg, u8)], source: VReg) -> u64 {
-    picks.iter().rev().fold(0, |bits, pick| bits << 1 | u64::from(pick.0 == source))
-}
-
 /// A vector of `bytes` bytes with these numbers in lanes of `size` bytes.
 fn indices(numbers: impl Iterator<Item = u8>, size: u8, bytes: u8) -> Bytes {
     let mut table = Bytes::from_elem(0, bytes.into());
@@ -192,34 +187,46 @@ impl Selector<'_> {
         let reach = picks.iter().map(|pick| pick.1 + 1).max().unwrap_or_default();
         let bytes = reach.max(length).max(CHUNK).next_power_of_two();
         match lane {
-            _ if self.target.has_mask_registers() => self.permute(&in_lanes(lane), lane, bytes),
+            _ if self.target.has_mask_registers() => self.permute(in_lanes(lane), lane, bytes),
             4.. => self.shuffle_doublewords(&in_lanes(4), bytes),
             _ => self.shuffle_bytes(picks),
         }
     }
 
-    /// AVX-512 takes any lanes from two registers at once, and merges in more under masks.
-    fn permute(&mut self, picks: &[(VReg, u8)], lane: u8, bytes: u8) -> VReg {
+    /// AVX-512 takes any lanes from two registers at once, so it merges the sources in pairs.
+    fn permute(&mut self, mut picks: Picks, lane: u8, bytes: u8) -> VReg {
         // There is no 16-byte `vpermd`.
         let (bytes, size) = (bytes.max(32), lane.ilog2() as usize);
-        let sources = distinct(picks.iter().map(|pick| pick.0));
-        let number = |&(vreg, at): &(VReg, u8)| {
-            at + u8::from(sources.get(1) == Some(&vreg)) * (bytes / lane)
-        };
-        let table = self.table_in_register(&indices(picks.iter().map(number), lane, bytes));
-        let one = [VPERMB, VPERMW, VPERMD, VPERMQ][size];
-        let &[first, second, ref rest @ ..] = &sources[..] else {
-            return self.vector(one, bytes, &[table, Arg::Source(sources[0], bytes)]);
-        };
-        let two = Opcode::Vector([VPERMT2B, VPERMT2W, VPERMT2D, VPERMT2Q][size], bytes);
-        let mut result = self.update(two, first, bytes, &[table, Arg::Source(second, bytes)]);
-        for &source in rest {
-            let mask =
-                Arg::Mask { lanes: self.mask_constant(taken_from(picks, source)), zeroing: false };
-            let args = [mask, table, Arg::Source(source, bytes)];
-            result = self.update(Opcode::Vector(one, bytes), result, bytes, &args);
+        let mut sources = distinct(picks.iter().map(|pick| pick.0));
+        if let [only] = sources[..] {
+            let table =
+                self.table_in_register(&indices(picks.iter().map(|pick| pick.1), lane, bytes));
+            let form = [VPERMB, VPERMW, VPERMD, VPERMQ][size];
+            return self.vector(form, bytes, &[table, Arg::Source(only, bytes)]);
         }
-        result
+        let merge = Opcode::Vector([VPERMT2B, VPERMT2W, VPERMT2D, VPERMT2Q][size], bytes);
+        while sources.len() > 1 {
+            // What a pair puts in the lanes of other pairs does not matter, so all share a table.
+            let number = |&(vreg, at): &(VReg, u8)| {
+                let is_second =
+                    sources.iter().position(|&source| source == vreg).is_some_and(|n| n % 2 == 1);
+                at + u8::from(is_second) * (bytes / lane)
+            };
+            let table = self.table_in_register(&indices(picks.iter().map(number), lane, bytes));
+            let mut merged: SmallVec<[VReg; 8]> = SmallVec::new();
+            for pair in sources.chunks(2) {
+                let &[a, b] = pair else {
+                    merged.push(pair[0]);
+                    continue;
+                };
+                let both = self.update(merge, a, bytes, &[table, Arg::Source(b, bytes)]);
+                let taken = picks.iter_mut().zip(0..).filter(|(pick, _)| pair.contains(&pick.0));
+                taken.for_each(|(pick, position)| *pick = (both, position));
+                merged.push(both);
+            }
+            sources = merged;
+        }
+        sources[0]
     }
 
     fn shuffle_doublewords(&mut self, picks: &[(VReg, u8)], bytes: u8) -> VReg {
