@@ -73,6 +73,8 @@ def measure(case: Case, runners: Mapping[str, Runner], n: int, pattern: str) -> 
             for s, refill in enumerate(refills):
                 for buffer, data in refill:
                     np.copyto(buffer, data)
+                if name in idle:
+                    idle_watches[name]()  # the copying has evicted the code that makes the call
                 time = watch()
                 spent[name] += time
                 best[name][s] = min(best[name][s], time)

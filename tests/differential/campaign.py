@@ -30,10 +30,7 @@ def shrunk(program, failure):
         return is_same
 
     small = shrink(Program(program.source, [program.calls[failure.call]]), fails)
-    notes = (
-        f"{failure.kind} with {failure.settings}, placed at {failure.placement}:\n{failure.detail}"
-    )
-    head = "".join(f"# {line}\n" for line in notes.splitlines())
+    head = "".join(f"# {line}\n" for line in str(failure).splitlines())
     return f"{head}{small.source}\n\n{arguments.source_of(small.calls[0])}"
 
 

@@ -99,6 +99,10 @@ class Failure:
     call: int
     placement: str
 
+    def __str__(self):
+        settings = str(self.settings).replace(str(PASSES), "every pass")
+        return f"{self.kind} with {settings}, placed at {self.placement}:\n{self.detail}"
+
 
 @dataclass
 class Report:

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import warnings
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def simpler_sources(program):
     for tree in simpler_trees(ast.parse(program.source.removeprefix(PRELUDE))):
         source = PRELUDE + ast.unparse(tree) + "\n"
         try:
-            compile(source, "", "exec")
+            with warnings.catch_warnings(action="error"):
+                compile(source, "", "exec")
         except SyntaxError:
             continue
         yield Program(source, program.calls)

@@ -74,14 +74,14 @@ impl Explanation {
 
     /// The IR as it was first made and after each pass that changed it, as names and texts.
     #[getter]
-    fn stages(&self) -> Vec<(&str, &str)> {
+    fn stages(&self) -> Vec<(&str, String)> {
         self.0.stages().collect()
     }
 
     /// The machine code, as text.
     #[getter]
     fn assembly(&self) -> String {
-        self.0.assembly().join("\n")
+        self.0.assembly()
     }
 
     fn __repr__(&self) -> String {
