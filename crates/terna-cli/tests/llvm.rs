@@ -214,3 +214,27 @@ fn cc_says_how_to_get_clang() {
     assert_eq!(output.status.code(), Some(1));
     assert!(text(&output.stderr).contains("apt install clang-22"));
 }
+
+#[test]
+fn cc_leaves_the_code_of_other_functions_as_it_is() {
+    if !support::has("clang-22") {
+        return;
+    }
+    let kernels = format!("{}/../../bench/kernels.c", env!("CARGO_MANIFEST_DIR"));
+    let sandbox = Sandbox::new(&[("kernels.c", &fs::read(kernels).unwrap())]);
+    let assembly =
+        |program, args| sandbox.run(program, &format!("{args}-O3 -S kernels.c -o -")).stdout;
+    let (ours, theirs) = (assembly(TERNA, "cc "), assembly("clang-22", ""));
+    let code = |assembly: &[u8], name: &str| -> Vec<String> {
+        let (_, rest) = text(assembly).split_once(&format!("\n{name}:")).unwrap();
+        let lines = rest.split("End function").next().unwrap().lines();
+        lines
+            .filter(|line| line.starts_with('\t'))
+            .map(|line| line.split(['#', '.']).next().unwrap().into())
+            .collect()
+    };
+    assert_ne!(code(&ours, "argmin_f32"), code(&theirs, "argmin_f32"));
+    for name in ["max3x3_u8", "piecewise_f32", "bsearch_i32"] {
+        assert_eq!(code(&ours, name), code(&theirs, name), "{name}");
+    }
+}

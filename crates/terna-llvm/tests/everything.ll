@@ -80,9 +80,13 @@ pad:
   resume { ptr, i32 } %caught
 done:
   ret i32 %y
+
+  uselistorder i32 %y, { 1, 0 }
 }
 
 define void @typed() { add i32 1, 2 /* no name */ call i32 @may_throw(i32 %1) ret void }
+
+uselistorder ptr @may_throw, { 1, 0 }
 
 attributes #0 = { nounwind memory(argmem: readwrite) "target-cpu"="x86-64-v3" }
 

@@ -137,10 +137,8 @@ impl<'a> Body<'_, 'a> {
     fn read_blocks(&mut self) -> Result<()> {
         let tokens = std::mem::take(&mut self.tokens);
         let mut cursor = Cursor::new(self.module.text, &tokens, 0);
-        while self.blocks.is_empty() || !cursor.is_done() {
-            if cursor.spelling() == "uselistorder" {
-                return Err(Error::Unmodelled("it fixes the order of its use lists"));
-            }
+        // The order of a value's uses means nothing, and is dropped if the body is rewritten.
+        while self.blocks.is_empty() || !(cursor.is_done() || cursor.spelling() == "uselistorder") {
             let name = (cursor.peek().kind == TokenKind::Label).then(|| cursor.next());
             let label = self.define(name, LocalKind::Label(self.blocks.next_key()))?;
             let start = self.statements.len();

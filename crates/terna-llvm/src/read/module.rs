@@ -20,6 +20,8 @@ pub struct Module<'a> {
     pub(crate) globals: FxHashMap<Name<'a>, Span>,
     /// For each function, the blocks that a `blockaddress` names.
     pub(crate) block_addresses: FxHashMap<Name<'a>, FxHashSet<Name<'a>>>,
+    /// The directives that order the uses of globals. No change to a body leaves them valid.
+    pub(crate) use_orders: Vec<Span>,
     /// The contents of each `attributes #N`.
     attribute_groups: FxHashMap<Name<'a>, Vec<Token>>,
     /// What follows the `=` of each `!N`.
@@ -146,7 +148,10 @@ impl<'a> Module<'a> {
             }
             (_, "source_filename") => _ = cursor.expect("=").and_then(|()| string(&mut cursor))?,
             (_, "module") => _ = cursor.expect("asm").and_then(|()| string(&mut cursor))?,
-            (_, "uselistorder" | "uselistorder_bb") => self.skip_to_stray_word(&mut cursor),
+            (_, "uselistorder" | "uselistorder_bb") => {
+                self.skip_to_stray_word(&mut cursor);
+                self.use_orders.push(cursor.since(first));
+            }
             _ => cursor.at = 0,
         }
         if cursor.is_done() { Ok(()) } else { Err(cursor.expected("a definition or declaration")) }

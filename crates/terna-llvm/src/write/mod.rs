@@ -17,8 +17,8 @@ use crate::{Lifted, Module, Result};
 
 /// A module's text and the changes to it. [`Display`] writes the new text.
 pub struct Rewrite<'m, 'a> {
-    /// Each new body, by the place of the old one.
-    bodies: BTreeMap<u32, (Span, String)>,
+    /// The place of each old body, and the new one.
+    bodies: Vec<(Span, String)>,
     additions: Additions<'m, 'a>,
 }
 
@@ -45,10 +45,10 @@ impl<'m, 'a> Rewrite<'m, 'a> {
             first_node,
             shared: BTreeMap::new(),
         };
-        Rewrite { bodies: BTreeMap::new(), additions }
+        Rewrite { bodies: Vec::new(), additions }
     }
 
-    /// Replaces a body with `function`, which passes made from a copy of `lifted`'s. The loops
+    /// Replaces a body, once at most, with `function`, which passes made from a copy of `lifted`'s. The loops
     /// `vectorised`, and any new ones, are marked so that LLVM does not vectorise them again.
     pub fn replace(
         &mut self,
@@ -57,13 +57,11 @@ impl<'m, 'a> Rewrite<'m, 'a> {
         vectorised: &[Loop],
     ) -> Result<()> {
         let text = function::write(lifted, function, vectorised, &mut self.additions)?;
-        let span = lifted.body.definition.body;
-        self.bodies.insert(span.start, (span, text));
+        self.bodies.push((lifted.body.definition.body, text));
         Ok(())
     }
 
-    /// Whether any body has been replaced.
-    pub fn is_changed(&self) -> bool {
+    fn is_changed(&self) -> bool {
         !self.bodies.is_empty()
     }
 }
@@ -73,7 +71,11 @@ impl Display for Rewrite<'_, '_> {
         let Additions { module, declarations, nodes, first_node, .. } = &self.additions;
         // LLVM does not take a byte-order mark.
         let mut at = module.text.len() - module.text.trim_start_matches('\u{feff}').len();
-        for (old, new) in self.bodies.values() {
+        let stale = module.use_orders.iter().filter(|_| self.is_changed()).map(|&span| (span, ""));
+        let mut edits: Vec<_> =
+            self.bodies.iter().map(|(old, new)| (*old, new.as_str())).chain(stale).collect();
+        edits.sort_by_key(|(old, _)| old.start);
+        for (old, new) in edits {
             write!(f, "{}{new}", &module.text[at..old.start as usize])?;
             at = old.end as usize;
         }

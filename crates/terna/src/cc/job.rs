@@ -2,8 +2,11 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::thread;
+
+/// The pass after which modules are saved. Inlining is done by then, and LLVM's vectoriser is next.
+pub const LAST_PASS_DONE: &str = "rpo-function-attrs";
 
 const LANGUAGES: [&str; 4] = ["c", "c++", "cpp-output", "c++-cpp-output"];
 
@@ -50,6 +53,11 @@ pub fn parse(mut listing: &str) -> Option<Vec<Job>> {
     Some(jobs)
 }
 
+/// Whether the option asks for machine code.
+fn is_action(word: &str) -> bool {
+    word == "-emit-obj" || word == "-S"
+}
+
 impl Job {
     fn has(&self, word: &str) -> bool {
         self.0.iter().any(|own| own == word)
@@ -86,13 +94,13 @@ impl Job {
         module.lines().take(2).any(|line| line == format!("; ModuleID = '{source}'"))
             && (x == "-x" && LANGUAGES.contains(&language.as_str()))
             && matches!(level, Some("-O2" | "-O3" | "-Ofast"))
-            && (self.has("-emit-obj") || self.has("-S"))
+            && self.0.iter().any(|word| is_action(word))
             && self.has("-vectorize-loops")
             && !self.0.iter().any(is_once_only)
     }
 
-    /// The job that makes this one's output from a module on standard input.
-    pub fn resumed(&self) -> Job {
+    /// The job that makes this one's output from `module`, given on standard input.
+    pub fn resumed(&self, module: &str) -> Job {
         let mut words = self.0[..self.0.len() - 2].to_vec();
         // Textual IR cannot be read without its names, and Terna's work is always verified.
         words.retain(|word| word != "-discard-value-names" && word != "-disable-llvm-verifier");
@@ -100,11 +108,36 @@ impl Job {
             words.drain(at..at + 2);
         }
         words.extend(["ir".into(), "-".into()]);
-        Job(words)
+        let whole = Job(words);
+        // Optimising twice is slow, and may spoil a function that Terna has not even changed.
+        match whole.passes_done(module) {
+            Some(done) => whole.with_llvm_options(&[
+                &format!("-opt-bisect={}-{}", done + 1, i32::MAX),
+                "-opt-bisect-verbose=false",
+            ]),
+            None => whole,
+        }
+    }
+
+    /// How many runs of a pass come before the point at which `module` was saved. LLVM counts them
+    /// if told to skip them all, from version 22.
+    fn passes_done(&self, module: &str) -> Option<u32> {
+        let dry_run = self.with_llvm_options(&["-opt-bisect=0"]).0.into_iter();
+        let no_output =
+            |word: String| if is_action(&word) { "-emit-llvm-only".into() } else { word };
+        let log = Job(dry_run.map(no_output).collect()).run(Some(module)).ok()?.stderr;
+        let log = String::from_utf8_lossy(&log);
+        let (before, _) = log.split_once(&format!(") {LAST_PASS_DONE} on [module]"))?;
+        before.rsplit_once('(')?.1.parse().ok()
+    }
+
+    fn with_llvm_options(&self, options: &[&str]) -> Job {
+        let added = options.iter().flat_map(|&option| ["-mllvm".into(), option.into()]);
+        Job(self.0.iter().cloned().chain(added).collect())
     }
 
     /// Runs the job, and gives what it prints or why it failed. Clang has given its warnings.
-    pub fn run(&self, input: Option<&str>) -> Result<Vec<u8>, String> {
+    pub fn run(&self, input: Option<&str>) -> Result<Output, String> {
         let mut command = Command::new(&self.0[0]);
         command.args(&self.0[1..]).stdin(Stdio::piped());
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -117,7 +150,7 @@ impl Job {
             })
         });
         match finished.map_err(|error| format!("cannot run {}: {error}", self.0[0]))? {
-            output if output.status.success() => Ok(output.stdout),
+            output if output.status.success() => Ok(output),
             output => Err(String::from_utf8_lossy(&output.stderr).trim_end().into()),
         }
     }

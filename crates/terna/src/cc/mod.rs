@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::{env, fs};
 
-use self::job::Job;
+use self::job::{Job, LAST_PASS_DONE};
 use crate::llvm;
 
 /// The names under which clang is looked for, best first.
@@ -85,11 +85,12 @@ impl Compiler {
         let Some(scratch) = may_optimise(args).then(tempfile::tempdir).and_then(Result::ok) else {
             return Command::new(&self.clang).args(args).status().map_err(cannot_start);
         };
-        if let Some(version) = self.version().filter(|&version| version < OLDEST_CLANG) {
+        let version = self.version();
+        if let Some(version) = version.filter(|&version| version < OLDEST_CLANG) {
             return Err(Error::TooOld(self.clang.clone(), version));
         }
         let Output { status, mut stdout, .. } =
-            self.run_and_save(args, scratch.path()).map_err(cannot_start)?;
+            self.run_and_save(args, scratch.path(), version).map_err(cannot_start)?;
         match status.success().then(|| self.improve(args, scratch.path(), &mut stdout)) {
             Some(Err(Setback::Harmless(reason))) => {
                 let _ =
@@ -113,13 +114,23 @@ impl Compiler {
         })
     }
 
-    /// Runs clang, and has it save each module in `folder` once inlining is done.
-    fn run_and_save(&self, args: &[OsString], folder: &Path) -> io::Result<Output> {
+    /// Runs clang, and has it save each module in `folder`.
+    fn run_and_save(
+        &self,
+        args: &[OsString],
+        folder: &Path,
+        version: Option<u32>,
+    ) -> io::Result<Output> {
         let mut place = OsString::from("-ir-dump-directory=");
         place.push(folder);
+        // LLVM's choices can depend on the order of a value's uses.
+        let use_order = (version >= Some(22)).then(|| "-preserve-ll-uselistorder".into());
+        let options =
+            [format!("-print-after={LAST_PASS_DONE}").into(), place].into_iter().chain(use_order);
         let mut clang = Command::new(&self.clang);
-        clang.args(["--start-no-unused-arguments", "-mllvm", "-print-after=rpo-function-attrs"]);
-        clang.arg("-mllvm").arg(place).arg("--end-no-unused-arguments").args(args);
+        clang.arg("--start-no-unused-arguments");
+        clang.args(options.flat_map(|option| ["-mllvm".into(), option]));
+        clang.arg("--end-no-unused-arguments").args(args);
         clang.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output()
     }
 
@@ -152,11 +163,11 @@ impl Compiler {
                 let _ = writeln!(io::stderr(), "{}: {remark}", job.source());
             }
             match module.filter(|module| !module.changed.is_empty()) {
-                Some(module) => work.push((job.resumed(), Some(module.text.as_str()))),
+                Some(module) => work.push((job, Some(module.text.as_str()))),
                 // Its output is still there, unless that was a temporary file.
                 None if job.is_compilation() && !job.mentions(folder) => {}
                 None if job.reads_a_stream() => return Ok(()),
-                None => work.push((job.clone(), None)),
+                None => work.push((job, None)),
             }
         }
         let prints =
@@ -167,14 +178,15 @@ impl Compiler {
             return Ok(());
         }
         for (job, module) in work {
-            let printed = job.run(module).map_err(|reason| {
+            let resumed = module.map(|module| job.resumed(module));
+            let printed = resumed.as_ref().unwrap_or(job).run(module).map_err(|reason| {
                 // A compilation that fails leaves the old file, but a linker may not.
                 let is_lost = !job.is_compilation()
                     && job.output().is_some_and(|path| !Path::new(path).exists());
                 if is_lost { Setback::OutputLost(reason) } else { Setback::Harmless(reason) }
             })?;
-            if prints(&job) {
-                *stdout = printed;
+            if prints(job) {
+                *stdout = printed.stdout;
             }
         }
         Ok(())
