@@ -116,10 +116,7 @@ impl Specializer<'_> {
                     array
                 }
             },
-            Object::Unsupported(what) => {
-                let help = "a kernel can use numbers, tuples, arrays and functions; pass one as an argument";
-                return Err(Stop::unsupported(format!("this is {what}"), help));
-            }
+            Object::Unsupported(what) => return Err(unusable("an item of this", what)),
             _ => Val::Static(object.clone()),
         })
     }
@@ -130,6 +127,7 @@ impl Specializer<'_> {
             return Ok(value.clone());
         }
         let value = match self.host.lookup(scope, name) {
+            Some(Object::Unsupported(what)) => return Err(unusable(&format!("`{name}`"), &what)),
             Some(object) => self.import(&object)?,
             None => {
                 let help = "define it, import it, or pass it as an argument";
@@ -257,6 +255,11 @@ impl Specializer<'_> {
         self.raise(class, pieces, &details);
         Ok(())
     }
+}
+
+fn unusable(subject: &str, what: &str) -> Stop {
+    let help = "a kernel can use numbers, tuples, arrays and functions; pass one as an argument";
+    Stop::unsupported(format!("{subject} is {what}"), help)
 }
 
 fn check_printable(value: &Val) -> Attempt<()> {

@@ -15,7 +15,7 @@ use crate::syntax::code::{Action, Code, Form, Instruction, Label, Role, Slot};
 use crate::{Callable, ExceptionClass, Object, with_stack};
 
 /// The most instructions that are run for one kernel, with its callees and its versions.
-const MOST_STEPS: usize = 2_000_000;
+const MOST_STEPS: usize = 1_000_000;
 /// The most values that one tuple may be made of.
 const LARGEST_VALUE: usize = 1024;
 

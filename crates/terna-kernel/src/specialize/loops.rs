@@ -9,6 +9,7 @@
 //! 2. one for all the types that can follow, with tags if there are several;
 //! 3. one without tags, entered once each variable has a type that it keeps.
 
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use terna_ir::{Block, Origin};
 
@@ -19,7 +20,7 @@ use super::paths::{Path, Paths};
 use super::stop::{Attempt, Stop};
 use super::value::Val;
 use crate::syntax::code::{Loop, Slot};
-use crate::{DType, ScalarType};
+use crate::{DType, ObjectId, ScalarType};
 
 /// Loops nested deeper than this have one version, so that code does not grow exponentially.
 const DEEPEST_VERSIONED: usize = 4;
@@ -45,6 +46,14 @@ enum Misfit {
     /// Compile the loop again, to cover them.
     Widen,
 }
+
+/// All that decides the templates of a version: the types and constants that it starts from.
+#[derive(PartialEq)]
+pub struct Question(Vec<Val>, Misfit);
+
+/// The templates that took several tries to find, for each loop of each function. An inner loop
+/// is compiled on every try at an outer one, and would otherwise take exponential time.
+pub type Answers = FxHashMap<(ObjectId, usize), Vec<(Question, Templates)>>;
 
 /// A loop that is being compiled.
 struct Site<'s, 'c> {
@@ -116,7 +125,14 @@ impl Specializer<'_> {
         misfit: Misfit,
     ) -> Attempt<Version> {
         let checkpoint = site.activation.checkpoint();
-        for _ in 0..templates.len() + SPARE_TRIES {
+        let question = self.question(site, entry, &templates, misfit);
+        let key = (site.activation.callable.id, site.source.body.start);
+        if let Some((_, answer)) =
+            self.answers.get(&key).into_iter().flatten().find(|it| it.0 == question)
+        {
+            templates.clone_from(answer);
+        }
+        for tries in 0..templates.len() + SPARE_TRIES {
             let header = self.ir.add_block([]);
             let mut head = Path { block: header, ..entry.clone() };
             for (slot, template) in &templates {
@@ -138,6 +154,9 @@ impl Specializer<'_> {
                 *template = revised;
             }
             if is_final {
+                if tries > 0 && templates.iter().all(|(_, it)| self.forget_values(it) == *it) {
+                    self.answers.entry(key).or_default().push((question, templates.clone()));
+                }
                 return Ok(Version { templates, header, latches });
             }
             site.activation.roll_back(checkpoint);
@@ -146,6 +165,18 @@ impl Specializer<'_> {
             "the types of this loop's variables never settle",
             "keep each variable to one type, and each tuple to one length",
         ))
+    }
+
+    fn question(
+        &self,
+        site: &Site<'_, '_>,
+        entry: &Path,
+        templates: &Templates,
+        misfit: Misfit,
+    ) -> Question {
+        let used = site.source.written.iter().chain(&site.source.read).map(|&slot| entry.get(slot));
+        let values = used.chain(templates.iter().map(|(_, template)| template));
+        Question(values.map(|value| self.forget_values(value)).collect(), misfit)
     }
 
     /// The type that a constant takes on entering the loop, if the loop gives it one. `start`

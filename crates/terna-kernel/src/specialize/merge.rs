@@ -47,6 +47,11 @@ impl Specializer<'_> {
         value != hole() && self.ir.function.as_constant(value).is_some()
     }
 
+    /// Makes holes of all but the constants in `value`.
+    pub fn forget_values(&self, value: &Val) -> Val {
+        value.map(&mut |value, _| if self.is_constant(value) { value } else { hole() })
+    }
+
     fn is_constant_number(&self, value: &Val) -> bool {
         match value {
             Val::Number(number) => self.is_constant(number.value),
@@ -91,8 +96,7 @@ impl Specializer<'_> {
             return alternatives.remove(0);
         }
         // An alternative comes from only some paths, so its values do not dominate the merge.
-        let mut forget = |value, _| if self.is_constant(value) { value } else { hole() };
-        let alternatives = alternatives.iter().map(|it| it.map(&mut forget)).collect();
+        let alternatives = alternatives.iter().map(|it| self.forget_values(it)).collect();
         Val::Union(Rc::new(Union { tag: hole(), alternatives }))
     }
 

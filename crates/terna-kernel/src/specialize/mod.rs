@@ -100,6 +100,8 @@ struct Specializer<'a> {
     /// The operands of arithmetic between Python numbers.
     python_operands: FxHashSet<Value>,
 
+    answers: loops::Answers,
+
     /// The functions that are being inlined, and how many loops they are in.
     callers: Vec<ObjectId>,
     loop_depth: usize,
@@ -128,6 +130,7 @@ impl<'a> Specializer<'a> {
             hints: FxHashMap::default(),
             lengths: FxHashSet::default(),
             python_operands: FxHashSet::default(),
+            answers: loops::Answers::default(),
             callers: Vec::new(),
             loop_depth: 0,
             live_roots: Vec::new(),
