@@ -200,7 +200,7 @@ impl<'a> Emitter<'a> {
         let (args, places) = (self.machine.args(inst), self.allocation.inst_allocs(id));
         self.assembler.set_origin(inst.origin);
         match inst.opcode {
-            Opcode::Plain(code) => self.encode(code, args, places),
+            Opcode::Plain(code) | Opcode::TestResult(code) => self.encode(code, args, places),
             Opcode::Vector(form, bytes) => {
                 let is_masked = args.iter().any(|arg| matches!(arg, Arg::Mask { .. }));
                 let registers = places.iter().filter_map(|place| place.as_reg());

@@ -125,6 +125,8 @@ pub enum Opcode {
     Plain(Code),
     /// An instruction on vectors of this many bytes, whose encoding depends on its registers.
     Vector(&'static Form, u8),
+    /// A `test` of a register with itself, for only its sign and whether it is zero.
+    TestResult(Code),
     /// Defines the address of the arguments.
     Enter,
     /// Calls the routine at this address.

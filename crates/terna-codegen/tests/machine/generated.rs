@@ -79,8 +79,8 @@ impl Generator<'_> {
                 continue;
             };
             let mut args: Vec<Value> = types.iter().map(|&ty| self.value(ty, depth)).collect();
-            if op == Select && self.rng.bool() {
-                self.fold_into_arm(ty, &mut args);
+            if self.rng.bool() {
+                self.make_idiom(op, &mut args);
             }
             if matches!(op, Bitcast | CopySign | Math(_)) {
                 args.iter_mut().for_each(|arg| *arg = support::canonical(&mut self.builder, *arg));
@@ -89,12 +89,38 @@ impl Generator<'_> {
         }
     }
 
-    /// Makes a select choose between a value and an update of it.
-    fn fold_into_arm(&mut self, ty: Type, args: &mut [Value]) {
-        let op = pick(&mut self.rng, &[Op::Add, Op::Sub, Op::Mul, Op::Min, Op::Max]);
-        args[1] = self.builder.op(op, &[args[2], args[1]]);
-        if self.rng.u8(..4) == 0 {
-            args[2] = self.builder.function.constant(ty, 0);
+    /// Changes operands to form one of the patterns that the selectors look for.
+    fn make_idiom(&mut self, op: Op, args: &mut [Value]) {
+        use Op::*;
+        let (last, ty) = (args[args.len() - 1], self.builder.ty(args[args.len() - 1]));
+        let zero = self.builder.function.constant(ty, 0);
+        let count = self.rng.i64(..).rem_euclid(ty.bits().into());
+        match op {
+            Select => {
+                let update = pick(&mut self.rng, &[Add, Sub, Mul, Min, Max]);
+                args[1] = self.builder.op(update, &[last, args[1]]);
+                args[2] = pick(&mut self.rng, &[last, last, zero]);
+            }
+            Add | Sub => {
+                let condition = self.value(ty.condition(), 1);
+                args[1] = self.builder.op(Select, &[condition, last, zero]);
+            }
+            Lt | Le | Eq | Ne => {
+                let arithmetic =
+                    pick(&mut self.rng, &[Add, Sub, Mul, if ty.is_int() { And } else { Div }]);
+                args[0] = self.builder.op(arithmetic, args);
+                args[1] = zero;
+                self.rng.shuffle(args);
+            }
+            And if self.rng.bool() => args[1] = self.builder.op(Not, &[last]),
+            And | Mul if ty.is_int() => {
+                args[1] = self.builder.int(ty, (1i64 << count).wrapping_add(self.rng.i64(-1..=1)));
+            }
+            Or => {
+                args[0] = self.builder.op_with(Shl, last, count);
+                args[1] = self.builder.op_with(UShr, last, i64::from(ty.bits()) - count);
+            }
+            _ => {}
         }
     }
 
@@ -151,7 +177,13 @@ impl Generator<'_> {
     fn check(&mut self) {
         let (key, details) = (self.value(Type::I64, 1), self.reports());
         let key = self.builder.op_with(Op::And, key, 15);
-        let holds = self.builder.op_with(Op::Ne, key, 5);
+        let mut holds = self.builder.op_with(Op::Ne, key, 5);
+        if self.rng.bool() {
+            let failures =
+                [self.builder.op(Op::Not, &[holds]), self.builder.op_with(Op::Eq, key, 9)];
+            let fails = self.builder.op(Op::Or, &failures);
+            holds = self.builder.op(Op::Not, &[fails]);
+        }
         self.builder.check(holds, Trap(self.rng.u32(..9)), &details);
     }
 

@@ -98,6 +98,9 @@ impl Expander<'_> {
             And | Or | Xor => self.logic(op, a, b).or_else(|| self.logic(op, b, a)),
             _ if operand.is_bool() => Some(self.truth_table(op, a, b)),
             Div | Mod | Quot | Rem | UDiv | UMod if ty.is_int() => Some(self.divide(op, a, b)),
+            Mul if let Some(product) = self.multiply(a, b).or_else(|| self.multiply(b, a)) => {
+                Some(product)
+            }
             Shl | Shr | UShr => self.shift(op, a, b),
             _ if self.target.has(op, ty, operand) => None,
             Math(_) if !ty.is_vector() => {
@@ -178,6 +181,25 @@ impl Expander<'_> {
         let sum = terms.into_iter().flatten().reduce(|x, y| self.op(Op::Xor, &[x, y]));
         let sum = sum.unwrap_or_else(|| self.int(a, 0));
         if none { self.op(Op::Not, &[sum]) } else { sum }
+    }
+
+    /// A product with an integer constant `b`, where a shift and at most one sum are quicker.
+    fn multiply(&mut self, a: Value, b: Value) -> Option<Value> {
+        let ty = self.ty(a);
+        let factor = self.builder.function.as_constant(b).filter(|_| ty.is_int())?;
+        let power = |n: u64| n.is_power_of_two().then(|| i64::from(n.ilog2()));
+        if let Some(count) = power(factor) {
+            return Some(self.with(Op::Shl, a, count));
+        }
+        // Address modes take small factors apart, and words and doublewords multiply at full rate.
+        let is_quick = if ty.is_vector() { matches!(ty.bits(), 16 | 32) } else { factor < 10 };
+        if is_quick {
+            return None;
+        }
+        let above = || Some((Op::Add, power(factor.wrapping_sub(1))?));
+        let (op, count) = above().or_else(|| Some((Op::Sub, power(factor.wrapping_add(1))?)))?;
+        let shifted = self.with(Op::Shl, a, count);
+        Some(self.op(op, &[shifted, a]))
     }
 
     fn shift(&mut self, op: Op, a: Value, count: Value) -> Option<Value> {

@@ -35,7 +35,7 @@ impl Selector<'_> {
 
     /// Sets the flags, and gives the condition that the register is not zero.
     fn test_register(&mut self, vreg: VReg, bytes: u8) -> Condition {
-        self.emit(Opcode::Plain(TEST[bytes.ilog2() as usize]), &[Arg::Use(vreg, bytes); 2]);
+        self.emit(Opcode::TestResult(TEST[bytes.ilog2() as usize]), &[Arg::Use(vreg, bytes); 2]);
         Condition::NOT_EQUAL
     }
 
@@ -72,10 +72,7 @@ impl Selector<'_> {
         let size = bytes.ilog2() as usize;
         match self.immediate(b) {
             Some(0) if matches!(op, Op::Eq | Op::Ne) && self.test_bits(a) => {}
-            Some(0) if !self.is_foldable(a, bytes) => {
-                let a = self.reg(a);
-                self.test_register(a, bytes);
-            }
+            Some(0) if !self.is_foldable(a, bytes) => return self.compare_with_zero(a, condition),
             Some(constant) => {
                 let (code, constant) = compare_immediate(bytes, constant);
                 let a = self.source(a, bytes);
@@ -87,6 +84,22 @@ impl Selector<'_> {
             }
         }
         condition
+    }
+
+    fn compare_with_zero(&mut self, value: Value, condition: Condition) -> Condition {
+        let (vreg, bytes) = (self.reg(value), self.ty(value).bytes() as u8);
+        let is = |wanted: Condition| condition == wanted || condition == wanted.negated();
+        if !is(Condition::EQUAL) && !is(Condition::LESS) {
+            self.emit(Opcode::Plain(TEST[bytes.ilog2() as usize]), &[Arg::Use(vreg, bytes); 2]);
+            return condition;
+        }
+        self.notes[value].is_tested |= self.notes[value].epoch == self.epoch;
+        self.test_register(vreg, bytes);
+        if is(Condition::LESS) {
+            Condition::SIGN.holding(condition == Condition::LESS)
+        } else {
+            condition
+        }
     }
 
     /// Sets the zero flag by `value` without computing it, where one instruction can.
@@ -127,8 +140,9 @@ impl Selector<'_> {
             _ if a == b => Condition::UNORDERED.holding(op == Op::Ne),
             // No one condition tells equal from unordered.
             _ => {
-                let mask =
-                    self.compare_lanes(op, a, b, None).expect("floats have every comparison");
+                let mask = self
+                    .compare_lanes((op, a, b), true, None)
+                    .expect("floats have every comparison");
                 if self.target.has_mask_registers() {
                     self.emit(Opcode::Plain(KORTEST[0]), &[Arg::Use(mask, 8); 2]);
                     return Condition::NOT_EQUAL;
@@ -143,28 +157,37 @@ impl Selector<'_> {
     }
 }
 
-/// Whether `inst` is a compare whose outcome the flags already hold. `flags` is the compare that
-/// they hold, as a position in the machine's instructions, and is brought up to date.
+/// Whether `inst` is a compare whose outcome the flags already hold. `flags` is what last set
+/// them, as a position in the machine's instructions, and is brought up to date.
 pub fn is_repeated(machine: &Machine, inst: &Inst, flags: &mut Option<usize>) -> bool {
     use Mnemonic::*;
-    let mnemonic = match inst.opcode {
-        Opcode::Plain(code) => code.mnemonic(),
-        Opcode::Vector(form, _) if form == VUCOMISS || form == VUCOMISD => Cmp,
-        Opcode::Vector(..) | Opcode::Check { .. } | Opcode::Jump | Opcode::Branch(_) => {
-            return false;
+    let mnemonic = |opcode| match opcode {
+        Opcode::Plain(code) | Opcode::TestResult(code) => code.mnemonic(),
+        Opcode::Vector(form, _) if form == VUCOMISS || form == VUCOMISD => {
+            form.code(16, false).mnemonic()
         }
+        Opcode::Vector(..) | Opcode::Check { .. } | Opcode::Jump | Opcode::Branch(_) => Nop,
         _ => Call,
     };
     let args = machine.args(inst);
-    match mnemonic {
-        Cmp | Test if !args.iter().any(|arg| matches!(arg, Arg::Memory(_))) => {
-            let held = flags.map(|position| &machine.insts[position]);
-            if held.is_some_and(|held| held.opcode == inst.opcode && machine.args(held) == args) {
+    let is_answered_by = |held: &Inst| match (inst.opcode, machine.args(held)) {
+        (Opcode::TestResult(_), &[Arg::Update { new, bytes, .. }, ..]) => {
+            args[0] == Arg::Use(new, bytes)
+        }
+        (_, operands) => mnemonic(held.opcode) == mnemonic(inst.opcode) && operands == args,
+    };
+    match mnemonic(inst.opcode) {
+        Cmp | Test | Vucomiss | Vucomisd
+            if !args.iter().any(|arg| matches!(arg, Arg::Memory(_))) =>
+        {
+            if flags.is_some_and(|position| is_answered_by(&machine.insts[position])) {
                 return true;
             }
             *flags = Some(machine.insts.len());
         }
-        Mov | Movzx | Movsx | Movsxd | Lea | Not | Shlx | Shrx | Sarx | Kmovb | Kmovq => {}
+        Add | Sub | And | Or | Xor | Neg => *flags = Some(machine.insts.len()),
+        Nop | Rorx | Mov | Movzx | Movsx | Movsxd | Lea | Not | Shlx | Shrx | Sarx | Kmovb
+        | Kmovq => {}
         _ if matches!(inst.opcode, Opcode::Plain(code) if Condition::is_read_by(code)) => {}
         _ => *flags = None,
     }

@@ -31,7 +31,8 @@ impl Selector<'_> {
                 self.general(Code::Lea_r64_m, 8, &[address])
             }
             (Op::Add | Op::Sub | Op::Mul | Op::Shl, _)
-                if let Some(address) = self.as_address(value) =>
+                if !self.notes[value].is_tested
+                    && let Some(address) = self.as_address(value) =>
             {
                 self.general(sized(Code::Lea_r32_m, bytes), bytes, &[Arg::Memory(address)])
             }
@@ -43,6 +44,11 @@ impl Selector<'_> {
                 self.with_immediate(&XOR, a, 4, 1)
             }
             (Op::Not, &[a]) => self.in_place(Code::Not_rm32, a),
+            (Op::And | Op::Or, &[a, b])
+                if let Some(result) = self.bitwise(op, a, b).or_else(|| self.bitwise(op, b, a)) =>
+            {
+                result
+            }
             (Op::Add, &[a, b]) => self.arithmetic(&ADD, op, a, b),
             (Op::Sub, &[a, b]) => self.arithmetic(&SUB, op, a, b),
             (Op::And, &[a, b]) => self.arithmetic(&AND, op, a, b),
@@ -109,6 +115,33 @@ impl Selector<'_> {
         let (index, scale) =
             if is_scaled(term) { self.scaled(term, &mut displacement) } else { (term, 1) };
         Some(Address { base: self.reg(base), index: Some((self.reg(index), scale)), displacement })
+    }
+
+    /// The bitwise idioms that have an instruction of their own.
+    fn bitwise(&mut self, op: Op, a: Value, b: Value) -> Option<VReg> {
+        let (ty, bytes) = (self.ty(a), word(self.ty(a)));
+        let shift = |value| self.absorbable(value).and(with_constant(self.function, value));
+        match (op, self.function.as_constant(b), self.absorbable(b)) {
+            (Op::And, Some(ones @ (0xff | 0xffff | 0xffff_ffff)), _) => {
+                let low = ones.count_ones() as u8 / 8;
+                let a = self.used(a, low);
+                Some(self.general(MOVZX[low.ilog2() as usize], 4, &[a]))
+            }
+            (Op::And, _, Some((Op::Not, &[inner]))) => {
+                let args = [self.used(inner, bytes), self.source(a, bytes)];
+                Some(self.general(sized(Code::VEX_Andn_r32_r32_rm32, bytes), bytes, &args))
+            }
+            (Op::Or, ..) => match (shift(a)?, shift(b)?) {
+                ((Op::Shl, x, left), (Op::UShr, y, right))
+                    if x == y && left + right == ty.bits().into() =>
+                {
+                    let args = [self.used(x, bytes), Arg::byte(right as u8)];
+                    Some(self.general(sized(Code::VEX_Rorx_r32_rm32_imm8, bytes), bytes, &args))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     fn arithmetic(&mut self, family: &Arithmetic, op: Op, mut a: Value, mut b: Value) -> VReg {

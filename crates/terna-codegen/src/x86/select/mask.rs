@@ -18,7 +18,7 @@ impl Selector<'_> {
     pub fn on_masks(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<VReg> {
         let lanes = mask_size(self.ty(args[0]).lanes);
         Some(match (op, args) {
-            (_, &[a, b]) if op.is_comparison() => self.compare_lanes(op, a, b, None)?,
+            (_, &[a, b]) if op.is_comparison() => self.compare_lanes((op, a, b), true, None)?,
             (Op::MaskBits, &[mask]) => self.mask_bits(mask),
             (Op::Narrow | Op::Extend, &[a]) if !self.target.has_mask_registers() => self.reg(a),
             _ if !self.target.has_mask_registers() => return None,
@@ -30,6 +30,9 @@ impl Selector<'_> {
             (Op::Or | Op::Xor, &[a, b]) => {
                 let args = [self.used(a, 8), self.used(b, 8)];
                 self.mask(if op == Op::Or { KOR[lanes] } else { KXOR[lanes] }, &args)
+            }
+            (Op::Not, &[a]) if let Some(comparison) = self.comparison(a) => {
+                self.compare_lanes(comparison, false, None)?
             }
             (Op::Not, &[a]) => {
                 let a = self.used(a, 8);
@@ -58,19 +61,26 @@ impl Selector<'_> {
         self.define(Opcode::Plain(code), MASK, 8, args)
     }
 
+    /// The comparison that `mask` is, if nothing else uses it.
+    pub fn comparison(&self, mask: Value) -> Option<(Op, Value, Value)> {
+        self.absorbable(mask)
+            .filter(|(op, _)| op.is_comparison())
+            .map(|(op, sides)| (op, sides[0], sides[1]))
+    }
+
     fn both(&mut self, a: Value, b: Value) -> Option<VReg> {
         let lanes = mask_size(self.ty(a).lanes);
         for (guard, other) in [(a, b), (b, a)] {
-            match self.absorbable(other) {
-                Some((op, &[x, y])) if op.is_comparison() => {
-                    let guard = self.reg(guard);
-                    return self.compare_lanes(op, x, y, Some(guard));
-                }
-                Some((Op::Not, &[inner])) => {
-                    let args = [self.used(inner, 8), self.used(guard, 8)];
-                    return Some(self.mask(KANDN[lanes], &args));
-                }
-                _ => {}
+            let (inner, holds) = match self.absorbable(other) {
+                Some((Op::Not, &[inner])) => (inner, false),
+                _ => (other, true),
+            };
+            if let Some(comparison) = self.comparison(inner) {
+                let guard = self.reg(guard);
+                return self.compare_lanes(comparison, holds, Some(guard));
+            } else if !holds {
+                let args = [self.used(inner, 8), self.used(guard, 8)];
+                return Some(self.mask(KANDN[lanes], &args));
             }
         }
         let args = [self.used(a, 8), self.used(b, 8)];
@@ -87,12 +97,11 @@ impl Selector<'_> {
         self.mask(KAND[mask_size(read)], &[Arg::Use(vreg, 8), Arg::Use(keep, 8)])
     }
 
-    /// Compares floats or vectors into a mask, which is false outside `guard`.
+    /// The mask of the lanes, within `guard`, where a comparison of floats or vectors is `holds`.
     pub fn compare_lanes(
         &mut self,
-        op: Op,
-        a: Value,
-        b: Value,
+        (op, a, b): (Op, Value, Value),
+        holds: bool,
         guard: Option<VReg>,
     ) -> Option<VReg> {
         let (ty, bytes) = (self.ty(a), size(self.ty(a)));
@@ -100,6 +109,7 @@ impl Selector<'_> {
         let has_masks = self.target.has_mask_registers();
         if !has_masks && !ty.is_float() {
             let (form, a, b) = match op {
+                _ if !holds => return None,
                 Op::Eq => {
                     let (a, b) = if self.is_foldable(a, read) { (b, a) } else { (a, b) };
                     ([VPCMPEQB, VPCMPEQW, VPCMPEQD, VPCMPEQQ][width(ty)], a, b)
@@ -111,7 +121,7 @@ impl Selector<'_> {
             return Some(self.vector(form, bytes, &args));
         }
 
-        // The predicates for these operands, and for the same two exchanged.
+        // The predicates for these operands, and for the same two exchanged. Bit 2 negates one.
         let predicates = match (op, ty.is_float()) {
             (Op::Eq, _) => [0, 0],
             (Op::Ne, _) => [4, 4],
@@ -130,7 +140,7 @@ impl Selector<'_> {
         };
         let is_swapped = self.is_foldable(a, read);
         let (a, b) = if is_swapped { (b, a) } else { (a, b) };
-        let predicate = Arg::byte(predicates[usize::from(is_swapped)]);
+        let predicate = Arg::byte(predicates[usize::from(is_swapped)] ^ if holds { 0 } else { 4 });
         let mut args: SmallVec<[Arg; 4]> =
             smallvec![self.used(a, bytes), self.source(b, read), predicate];
         args.extend(guard.map(|lanes| Arg::Mask { lanes, zeroing: false }));
@@ -215,7 +225,7 @@ impl Selector<'_> {
             && self.ty(a).is_float()
             && (has_masks || self.ty(a).bits() >= ty.bits())
         {
-            return self.compare_lanes(op, a, b, None);
+            return self.compare_lanes((op, a, b), true, None);
         }
         let boolean = self.reg(condition);
         Some(if has_masks {

@@ -43,6 +43,8 @@ struct Note {
     home: PackedOption<Loop>,
     /// The block parameter that it is on its way to.
     feeds: PackedOption<Value>,
+    /// Whether the flags that computing it would set could spare a `test`.
+    is_tested: bool,
     /// Its register, once something has asked for one.
     vreg: Option<VReg>,
 }
@@ -201,11 +203,7 @@ impl<'a> Selector<'a> {
             (kind @ (Kind::MaskedStore | Kind::PackedStore), &[address, vector, mask]) => {
                 self.store_some(address, vector, mask, kind == Kind::PackedStore);
             }
-            (Kind::Check(trap), [condition, details @ ..]) => {
-                let (ending, args) = self.ending(Some(trap), details);
-                let holds = self.test(*condition);
-                self.emit(Opcode::Check { holds, ending }, &args);
-            }
+            (Kind::Check(trap), [condition, details @ ..]) => self.check(trap, *condition, details),
             _ => return None,
         }
         Some(VReg::invalid())
@@ -224,6 +222,24 @@ impl<'a> Selector<'a> {
                 self.on_integers(value, op, args)
             }
             _ => self.on_vectors(op, ty, args),
+        }
+    }
+
+    /// Tests the parts of a conjunction one by one, since none is expected to fail.
+    fn check(&mut self, trap: Trap, condition: Value, details: &[Value]) {
+        let (ending, args) = self.ending(Some(trap), details);
+        let mut claims: SmallVec<[(Value, bool); 4]> = SmallVec::from_elem((condition, true), 1);
+        while let Some((claim, is_true)) = claims.pop() {
+            match (self.absorbable(claim), is_true) {
+                (Some((Op::Not, &[inner])), _) => claims.push((inner, !is_true)),
+                (Some((Op::And, &[a, b])), true) | (Some((Op::Or, &[a, b])), false) => {
+                    claims.extend([(b, is_true), (a, is_true)]);
+                }
+                _ => {
+                    let holds = self.test(claim).holding(is_true);
+                    self.emit(Opcode::Check { holds, ending }, &args);
+                }
+            }
         }
     }
 

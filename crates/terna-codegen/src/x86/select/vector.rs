@@ -80,7 +80,9 @@ impl Selector<'_> {
             (Op::MulHigh | Op::UMulHigh, &[a, b]) if ty.bits() == 32 => {
                 self.multiply_high_lanes(op, a, b)
             }
-            (Op::Not, &[a]) => self.with_splat(VPXOR, a, ty.elem.mask()),
+            (Op::Not, &[a]) => self
+                .negated_comparison(a)
+                .unwrap_or_else(|| self.with_splat(VPXOR, a, ty.elem.mask())),
             (Op::Neg, &[a]) => self.with_splat(VXORPS, a, sign),
             (Op::Abs, &[a]) if ty.is_float() => self.with_splat(VANDPS, a, sign - 1),
             (Op::CopySign, &[a, b]) => {
@@ -122,18 +124,35 @@ impl Selector<'_> {
                     let args = [self.used(inner, bytes), self.source(kept, bytes)];
                     return Some(self.vector(VPANDN, bytes, &args));
                 }
-                (Op::Add | Op::Sub, Some((Op::Extend, &[mask])))
-                    if self.ty(mask).is_bool() && self.target.has_mask_registers() =>
-                {
-                    let (kept, ones) = (self.reg(kept), self.splat(ty, ty.elem.mask()));
-                    let mask = Arg::Mask { lanes: self.reg(mask), zeroing: false };
+                (Op::Add | Op::Sub, Some((inner, args))) if self.target.has_mask_registers() => {
+                    let term = match (inner, args) {
+                        (Op::Extend, &[mask]) if self.ty(mask).is_bool() => {
+                            self.splat(ty, ty.elem.mask())
+                        }
+                        // Adding a float's zero would change a zero of the other sign.
+                        (Op::Select, &[_, term, zero])
+                            if ty.is_int() && self.function.as_constant(zero) == Some(0) =>
+                        {
+                            self.source(term, bytes)
+                        }
+                        _ => continue,
+                    };
+                    let (kept, mask) =
+                        (self.reg(kept), Arg::Mask { lanes: self.reg(args[0]), zeroing: false });
                     let opcode = Opcode::Vector(binary_form(op, ty)?, bytes);
-                    return Some(self.update(opcode, kept, bytes, &[mask, Arg::Again, ones]));
+                    return Some(self.update(opcode, kept, bytes, &[mask, Arg::Again, term]));
                 }
                 _ => {}
             }
         }
         None
+    }
+
+    /// The complement of a comparison's lanes, where the opposite comparison exists.
+    fn negated_comparison(&mut self, lanes: Value) -> Option<VReg> {
+        let (Op::Extend, &[mask]) = self.absorbable(lanes)? else { return None };
+        let comparison = self.comparison(mask).filter(|_| !self.target.has_mask_registers())?;
+        self.compare_lanes(comparison, false, None)
     }
 
     /// Applies a binary instruction to two registers.
