@@ -12,7 +12,7 @@
 //! It returns an index into [`Interface::results`], then the words that this [`Shape`] lists.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 use terna_ir::{Origin, Trap};
@@ -189,26 +189,41 @@ pub enum Piece {
 /// A point at which a kernel raises an exception.
 #[derive(Clone, Debug)]
 pub struct Raise {
-    /// The exception's class.
-    pub class: ExceptionClass,
     /// Where it is raised.
     pub origin: Origin,
-    /// Its message, or nothing if it has none.
-    pub pieces: Vec<Piece>,
+    class: ExceptionClass,
+    pieces: Vec<Piece>,
+    /// The type of the float that did not fit an integer. A NaN does not, and has an exception
+    /// of its own, so the code need not test for one.
+    converted: Option<ScalarType>,
 }
 
 impl Raise {
-    /// The message, if there is one, given the trap's details.
-    pub fn message(&self, details: &[u64]) -> Option<String> {
-        let (mut message, mut details) = (String::new(), details.iter());
-        for piece in &self.pieces {
-            match piece {
-                Piece::Text(text) => message.push_str(text),
-                Piece::Detail(ty) => {
-                    write!(message, "{}", Scalar::from_bits(*ty, *details.next()?)).ok()?;
-                }
-            }
+    /// An exception with a message made of `pieces`, or with none.
+    pub fn new(class: ExceptionClass, pieces: Vec<Piece>, origin: Origin) -> Raise {
+        Raise { origin, class, pieces, converted: None }
+    }
+
+    /// The exception for a `float`, which is the one detail, that is no `integer`.
+    pub(crate) fn of_conversion(float: ScalarType, integer: DType, origin: Origin) -> Raise {
+        let [before, after] =
+            ["cannot convert float ".into(), format!(" to {integer}").into()].map(Piece::Text);
+        let (class, pieces) =
+            (ExceptionClass::Builtin("OverflowError"), vec![before, Piece::Detail(float), after]);
+        Raise { origin, class, pieces, converted: Some(float) }
+    }
+
+    /// The class and the message, given the trap's details.
+    pub fn exception(&self, details: &[u64]) -> (ExceptionClass, Option<String>) {
+        if self.converted.is_some_and(|ty| Scalar::from_bits(ty, details[0]).to_f64().is_nan()) {
+            let message = "cannot convert float NaN to integer";
+            return (ExceptionClass::Builtin("ValueError"), Some(message.into()));
         }
-        (!self.pieces.is_empty()).then_some(message)
+        let mut details = details.iter();
+        let texts = self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Text(text) => Some(text.to_string()),
+            Piece::Detail(ty) => Some(Scalar::from_bits(*ty, *details.next()?).to_string()),
+        });
+        (self.class.clone(), (!self.pieces.is_empty()).then(|| texts.collect()))
     }
 }

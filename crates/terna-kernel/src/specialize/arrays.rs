@@ -213,6 +213,19 @@ impl Specializer<'_> {
         self.select(is_negative, from_the_back, from_the_front)
     }
 
+    /// The element that storing `value` in `object` would write, if finding it raises nothing.
+    pub fn coerce(&mut self, value: &Val, object: &Val) -> Val {
+        let (&Val::Number(number), Val::Array(array)) = (value, object) else {
+            return value.clone();
+        };
+        let may_not_fit =
+            number.ty.is_float() || (number.ty == ScalarType::Int && array.dtype != DType::I64);
+        if may_not_fit && matches!(array.dtype.kind(), 'i' | 'u') {
+            return value.clone();
+        }
+        self.convert(number, ScalarType::NumPy(array.dtype)).into()
+    }
+
     /// `object[indices] = value`
     pub fn store(&mut self, object: &Val, indices: &[Val], value: &Val) -> Attempt<()> {
         let array = match object {

@@ -6,7 +6,7 @@ use super::Specializer;
 use super::stop::{Attempt, Stop};
 use super::value::{Number, Val};
 use crate::syntax::code::Form;
-use crate::{DType, Object, Scalar, ScalarType};
+use crate::{DType, Object, Raise, Scalar, ScalarType};
 
 /// What to say when an operation is given something other than a number.
 pub fn not_a_number(value: &Val) -> Stop {
@@ -79,10 +79,11 @@ impl Specializer<'_> {
     pub fn cast(&mut self, value: &Val, to: ScalarType) -> Attempt<Number> {
         let number = match *value {
             // Python's ints differ from NumPy's only in not wrapping, and in rounding twice.
-            Val::Mixed(mixed)
-                if !mixed.types.has_python()
-                    || to.dtype().size() == 8 && to.dtype() != DType::U64 =>
-            {
+            Val::Mixed(mixed) if !mixed.types.has_python() || to.dtype() != DType::F32 => {
+                if mixed.types.has_python() && matches!(to.dtype().kind(), 'i' | 'u') {
+                    let wraps = self.op_with(Op::Ne, mixed.tag, ScalarType::Int.code().into());
+                    self.check_fits(Number::new(ScalarType::Int, mixed.value), to.dtype(), wraps);
+                }
                 Number::new(ScalarType::NumPy(DType::I64), mixed.value)
             }
             Val::Static(Object::Integer(integer)) => {
@@ -110,14 +111,16 @@ impl Specializer<'_> {
             self.integer_to_float(number, target)
         } else {
             if number.ty == ScalarType::Int || to == ScalarType::Int {
-                self.check_fits(number, target);
+                let wraps = self.bool(false);
+                self.check_fits(number, target, wraps);
             }
             self.resize(value, from.is_signed(), target.ir())
         };
         Number::new(to, value)
     }
 
-    fn check_fits(&mut self, number: Number, target: DType) {
+    /// Raises `OverflowError` unless `number` fits `target`, or is of a type that `wraps`.
+    fn check_fits(&mut self, number: Number, target: DType, wraps: Value) {
         if target.includes(number.dtype()) {
             return;
         }
@@ -128,8 +131,14 @@ impl Specializer<'_> {
             let above_low = self.op_with(Op::Sub, number.value, low);
             self.op_with(Op::ULe, above_low, high - low)
         };
-        let details = [number.into(), Val::Static(Object::DType(target))];
-        self.check_with(fits, "OverflowError", "Python integer {} out of bounds for {}", &details);
+        let (is_valid, details) =
+            (self.op(Op::Or, &[wraps, fits]), [number.into(), Val::Static(Object::DType(target))]);
+        self.check_with(
+            is_valid,
+            "OverflowError",
+            "Python integer {} out of bounds for {}",
+            &details,
+        );
     }
 
     fn integer_to_float(&mut self, number: Number, target: DType) -> Value {
@@ -148,16 +157,17 @@ impl Specializer<'_> {
 
     fn float_to_integer(&mut self, number: Number, target: DType) -> Value {
         let (ty, value) = (number.dtype().ir(), number.value);
-        let is_number = self.op(Op::Eq, &[value, value]);
-        self.check(is_number, "ValueError", "cannot convert float NaN to integer");
-
         let (low, high) = target.integers().into_inner();
         let [below, least, above] = [low - 1, low, high + 1].map(|it| self.ir.float(ty, it as f64));
         let is_high_enough = self.op(if below == least { Op::Le } else { Op::Lt }, &[below, value]);
         let is_low_enough = self.op(Op::Lt, &[value, above]);
-        let fits = self.op(Op::And, &[is_high_enough, is_low_enough]);
-        let details = [number.into(), Val::Static(Object::DType(target))];
-        self.check_with(fits, "OverflowError", "cannot convert float {} to {}", &details);
+        let trap =
+            self.interface.add_raise(Raise::of_conversion(number.ty, target, self.ir.origin));
+        for fits in [is_high_enough, is_low_enough] {
+            if self.known(fits) != Some(-1) {
+                self.ir.check(fits, trap, &[value]);
+            }
+        }
 
         let (op, carrier) = match target {
             DType::U64 => (Op::UToInt, Type::I64),

@@ -111,7 +111,7 @@ impl Specializer<'_> {
     }
 
     pub fn trap(&mut self, class: ExceptionClass, pieces: Vec<Piece>) -> Trap {
-        self.interface.add_raise(Raise { class, pieces, origin: self.ir.origin })
+        self.interface.add_raise(Raise::new(class, pieces, self.ir.origin))
     }
 
     /// Raises an exception unless `condition` holds.

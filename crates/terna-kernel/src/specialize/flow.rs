@@ -313,6 +313,7 @@ impl Specializer<'_> {
             (Action::Compare(op), [a, b]) => self.compare(*op, a, b).map(Val::from),
             (Action::Attribute(name), [object]) => self.attribute(object, name),
             (Action::Subscript, [object, indices @ ..]) => self.subscript(object, indices),
+            (Action::Coerce, [value, object]) => Ok(self.coerce(value, object)),
             (Action::Store, [value, object, indices @ ..]) => {
                 self.store(object, indices, value).map(|()| Val::NONE)
             }

@@ -9,6 +9,8 @@
 //! 2. one for all the types that can follow, with tags if there are several;
 //! 3. one without tags, entered once each variable has a type that it keeps.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use terna_ir::{Block, Origin};
@@ -18,7 +20,7 @@ use super::flow::Activation;
 use super::merge::{any, hole, scalar_types};
 use super::paths::{Path, Paths};
 use super::stop::{Attempt, Stop};
-use super::value::Val;
+use super::value::{Union, Val};
 use crate::syntax::code::{Loop, Slot};
 use crate::{DType, ObjectId, ScalarType};
 
@@ -268,6 +270,10 @@ fn loosen(value: &Val) -> Val {
     match value {
         Val::Array(_) => value.clone(),
         Val::Compound(form, parts) => Val::compound(*form, parts.iter().map(loosen)),
+        Val::Union(union) => {
+            let alternatives = union.alternatives.iter().map(loosen).collect();
+            Val::Union(Rc::new(Union { tag: hole(), alternatives }))
+        }
         _ => value.map(&mut |_, _| hole()),
     }
 }

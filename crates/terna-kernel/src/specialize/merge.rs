@@ -124,7 +124,10 @@ impl Specializer<'_> {
 
     /// Whether `value` can fill the holes of `template`.
     pub fn covers(&self, template: &Val, value: &Val) -> bool {
-        value.alternatives().iter().all(|it| self.position_in(template, it).is_some())
+        // A union whose tag is no hole is one value, and not a choice of them.
+        let is_open = !matches!(template, Val::Union(union) if union.tag != hole());
+        let is_covered = |it| self.position_in(template, it).is_some();
+        template == value || (is_open && value.alternatives().iter().all(is_covered))
     }
 
     /// The template that covers two values that are not unions, if it need not be one itself.

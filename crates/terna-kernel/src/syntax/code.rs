@@ -75,6 +75,9 @@ pub enum Action {
     Attribute(Name),
     /// `object, indices...`
     Subscript,
+    /// `value, object`: the value as an element of the object, if converting it cannot fail. Paths
+    /// that differ only in its type can then merge, and share one store.
+    Coerce,
     /// `value, object, indices...`
     Store,
     /// `callee, arguments...`: the last arguments go by these keywords.

@@ -75,7 +75,10 @@ impl Writer<'_> {
             Expr::Attribute(it) => {
                 (Action::Attribute(it.attr.id.clone()), self.values([&*it.value])?)
             }
-            Expr::Subscript(subscript) => (Action::Subscript, self.subscript(subscript)?),
+            Expr::Subscript(subscript) => {
+                let object = self.value(&subscript.value)?;
+                (Action::Subscript, self.subscript(object, subscript)?)
+            }
             Expr::Call(call) => self.call(call)?,
             Expr::Tuple(tuple) => (Action::Build(Form::Tuple), self.values(&tuple.elts)?),
             Expr::List(list) => (Action::Build(Form::List), self.values(&list.elts)?),
@@ -143,14 +146,18 @@ impl Writer<'_> {
         }
     }
 
-    /// The slots of the subscripted object and of its indices.
-    pub fn subscript(&mut self, subscript: &ast::ExprSubscript) -> Result<Slots, Error> {
+    /// The slot of the subscripted `object`, then those of its indices.
+    pub fn subscript(
+        &mut self,
+        object: Slot,
+        subscript: &ast::ExprSubscript,
+    ) -> Result<Slots, Error> {
         let indices = match &*subscript.slice {
             Expr::Tuple(tuple) if tuple.len() > 1 => &tuple.elts,
             index => std::slice::from_ref(index),
         };
         indices.iter().for_each(|index| self.note_index(index, 4));
-        self.values([&*subscript.value].into_iter().chain(indices))
+        [Ok(object)].into_iter().chain(indices.iter().map(|index| self.value(index))).collect()
     }
 
     /// Tells the open loop of the variables that `index` grows with, to a small depth.

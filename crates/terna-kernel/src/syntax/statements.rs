@@ -123,7 +123,9 @@ impl Writer<'_> {
                 self.hand_over(value, local, span);
             }
             Expr::Subscript(subscript) => {
-                let mut operands = self.subscript(subscript)?;
+                let object = self.value(&subscript.value)?;
+                let value = self.compute(Action::Coerce, &[value, object], span);
+                let mut operands = self.subscript(object, subscript)?;
                 operands.insert(0, value);
                 self.push(Action::Store, &operands, None, span);
             }
@@ -156,7 +158,8 @@ impl Writer<'_> {
                 self.push(action, &operands, Some(local), span);
             }
             Expr::Subscript(subscript) => {
-                let mut operands = self.subscript(subscript)?;
+                let object = self.value(&subscript.value)?;
+                let mut operands = self.subscript(object, subscript)?;
                 let old = self.compute(Action::Subscript, &operands, subscript.range);
                 let operand = self.value(&statement.value)?;
                 operands.insert(0, self.compute(action, &[old, operand], span));

@@ -195,11 +195,11 @@ impl Builder {
     /// A trap that raises an exception at the current place.
     fn trap(&self, class: &'static str, pieces: Vec<Piece>) -> Trap {
         let state = &mut *self.0.borrow_mut();
-        state.unit.interface.add_raise(Raise {
-            class: ExceptionClass::Builtin(class),
-            origin: state.origin,
+        state.unit.interface.add_raise(Raise::new(
+            ExceptionClass::Builtin(class),
             pieces,
-        })
+            state.origin,
+        ))
     }
 }
 

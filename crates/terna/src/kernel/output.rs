@@ -104,8 +104,8 @@ impl Exception {
         details: &[u64],
     ) -> Exception {
         let raise = interface.raise(trap);
-        let (message, place) = (raise.message(details), interface.place(raise.origin).cloned());
-        Exception { class: raise.class.clone(), message, place }
+        let (class, message) = raise.exception(details);
+        Exception { class, message, place: interface.place(raise.origin).cloned() }
     }
 }
 

@@ -220,3 +220,33 @@ def huge_start(xs):
     for x in xs:
         least = min(least, x)
     return (least,)
+
+
+def pair_after_a_merge(xs, flag):
+    """
+    >>> print(pair_after_a_merge(array([2.5]), True))
+    (np.float64(2.5), True)
+    >>> print(pair_after_a_merge(array([2.5]), False))
+    (1, False)
+    """
+    best = len(xs)
+    if flag:
+        best = max(xs[0], best)
+    return best, flag
+
+
+def store_either(out, xs, other, i):
+    """
+    >>> print(store_either(array([0], uint8), array([300]), 7, 0))
+    [44]
+    >>> print(store_either(array([0], uint8), array([1]), 300, 0))
+    Traceback (most recent call last):
+    OverflowError: Python integer 300 out of bounds for uint8
+    >>> print(store_either(array([0], uint8), array([1]), 300, 1))
+    Traceback (most recent call last):
+    IndexError: index 1 is out of bounds for axis 0 with size 1
+    >>> print(store_either(array([0], uint8), array([1]), 7.5, 0))
+    [7]
+    """
+    out[i] = max(xs[0], other)
+    return out
