@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use clap::builder::styling::AnsiColor;
+
 /// Why a command stopped.
 pub enum Failure {
     /// The command line was wrong, or asked only for help.
@@ -18,9 +20,9 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Bad input.
+    /// Bad input. The alternate form of a [`terna::Diagnostic`] is the one in colour.
     pub fn input(reason: impl Display) -> Failure {
-        Failure::Input(reason.to_string())
+        Failure::Input(format!("{reason:#}"))
     }
 
     /// Tells the user, and gives the exit status.
@@ -32,15 +34,22 @@ impl Failure {
             }
             Failure::Status(status) => return status,
             Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
-            Failure::Output(error) => note(format_args!("error: cannot write the result: {error}")),
-            Failure::Input(reason) => note(format_args!("error: {reason}")),
+            Failure::Output(error) => complain(format_args!("cannot write the result: {error}")),
+            Failure::Input(reason) => complain(reason),
             Failure::Reported => {}
         }
         1
     }
 }
 
-/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+/// Writes an error to standard error.
+pub fn complain(reason: impl Display) {
+    let style = AnsiColor::BrightRed.on_default().bold();
+    note(format_args!("{style}error:{style:#} {reason:#}"));
+}
+
+/// Writes a line to standard error, with any colour taken out unless that is a terminal. If it is
+/// closed, there is nobody left to tell.
 pub fn note(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -3,6 +3,7 @@
 mod inputs;
 mod timing;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs;
 use std::io::{self, Write};
@@ -42,7 +43,7 @@ struct Call {
     #[arg(value_name = "FILE.py[:FUNCTION]")]
     function: PathBuf,
     /// The arguments
-    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    #[arg(value_name = "ARG")]
     arguments: Vec<String>,
     /// Let float sums and products be computed in another order
     #[arg(long, alias = "fastmath")]
@@ -80,6 +81,22 @@ pub struct Explain {
     /// Print the machine code
     #[arg(long, help_heading = "Debugging")]
     asm: bool,
+}
+
+/// Puts a space before each negative number that a kernel is given, since the parser would take
+/// `-inf` or `-1e-7` for options.
+pub fn protect_numbers(args: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut args = Vec::from_iter(args);
+    if args.get(1).is_some_and(|command| command == "run" || command == "explain") {
+        for arg in &mut args {
+            let is_negative =
+                |text: &&str| text.starts_with('-') && text.replace('_', "").parse::<f64>().is_ok();
+            if let Some(number) = arg.to_str().filter(is_negative) {
+                *arg = format!(" {number}").into();
+            }
+        }
+    }
+    args
 }
 
 fn pass(name: &str) -> Result<&'static str, String> {
@@ -202,7 +219,7 @@ impl Run {
 
         let pristine = self.time.then(|| call.inputs.clone());
         let result = inputs::call(&kernel, &mut call.inputs).map_err(|exception| {
-            note(exception);
+            note(format_args!("{exception:#}"));
             Failure::Reported
         })?;
         for (position, path) in saves {

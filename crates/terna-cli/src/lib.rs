@@ -6,8 +6,12 @@ mod kernels;
 mod llvm;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+use crate::failure::Failure;
 
 /// An optimizing compiler for code full of conditionals.
 #[derive(Parser)]
@@ -19,15 +23,30 @@ enum Command {
     Kernels(kernels::Command),
     #[command(flatten)]
     Llvm(llvm::Command),
+    /// Print a script that completes Terna's commands in a shell
+    #[command(
+        after_help = "Example:\n  terna completions bash > ~/.local/share/bash-completion/completions/terna"
+    )]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 /// Runs the command line `args`, whose first word is the program, and gives the exit status.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let result = match Command::try_parse_from(args) {
+    let result = match Command::try_parse_from(kernels::protect_numbers(args)) {
         Ok(Command::Expressions(command)) => command.run(),
         Ok(Command::Kernels(command)) => command.run(),
         Ok(Command::Llvm(command)) => command.run(),
-        Err(usage) => Err(failure::Failure::Usage(usage)),
+        Ok(Command::Completions { shell }) => completions(shell),
+        Err(usage) => Err(Failure::Usage(usage)),
     };
-    result.map_or_else(failure::Failure::report, |()| 0)
+    result.map_or_else(Failure::report, |()| 0)
+}
+
+fn completions(shell: Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "terna", &mut script);
+    io::stdout().write_all(&script).map_err(Failure::Output)
 }

@@ -13,12 +13,20 @@ use crate::failure::{Failure, note};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Optimise a module of LLVM IR, text to text
+    #[command(after_help = "Example:\n  terna opt nearest.ll -o fast.ll --remarks")]
     Opt(Opt),
     /// Stand in for clang, and vectorise the loops that it leaves scalar
-    #[command(disable_help_flag = true)]
+    #[command(
+        disable_help_flag = true,
+        after_help = "Example:\n  terna cc -O2 -march=native -c nearest.c"
+    )]
     Cc(Clang),
     /// The same, for clang++
-    #[command(name = "c++", disable_help_flag = true)]
+    #[command(
+        name = "c++",
+        disable_help_flag = true,
+        after_help = "Example:\n  terna c++ -O2 -march=native -c nearest.cpp"
+    )]
     Cxx(Clang),
 }
 

@@ -56,7 +56,8 @@ impl Diagnostic {
 }
 
 impl fmt::Display for Diagnostic {
-    /// Writes the message, then the place. The caller adds any `error:` before it.
+    /// Writes the message, then the place. The caller adds any `error:` before it. The
+    /// alternate form, `{:#}`, is in colour.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = Snippet::source(&self.text)
             .line_start(self.line)
@@ -64,7 +65,8 @@ impl fmt::Display for Diagnostic {
             .annotation(AnnotationKind::Primary.span(self.span.clone()));
         let report = (Level::ERROR.no_name().primary_title(&self.message).element(place))
             .elements(self.help.iter().map(|help| Level::HELP.message(help)));
-        f.write_str(&Renderer::plain().render(&[report]))
+        let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
+        f.write_str(&renderer.render(&[report]))
     }
 }
 
