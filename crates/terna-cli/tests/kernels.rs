@@ -217,3 +217,32 @@ fn errors_can_be_in_colour() {
     let output = command(directory.path(), "run k.py:first 3").env("CLICOLOR_FORCE", "1").output();
     assert!(output.unwrap().stderr.starts_with(b"\x1b["));
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_works_in_a_browser() {
+    let directory = workshop();
+    let source =
+        "def f(xs):  # <img src=x onerror=document.title='broken'>\n    return xs[0] + 1\n";
+    fs::write(directory.path().join("f.py"), source).unwrap();
+    assert_eq!(terna(directory.path(), "explain f.py [1] --html f.html").0, 0);
+    let clicks = r##"<script>
+        document.querySelector("nav button").click();
+        document.querySelector("#source [data-number='2']").click();
+        const chosen = [...document.querySelectorAll("article:not([hidden]) .chosen")];
+        document.body.dataset.found = chosen.some((line) => line.textContent.includes("load"));
+    </script>"##;
+    let page = directory.path().join("f.html");
+    fs::write(&page, fs::read_to_string(&page).unwrap() + clicks).unwrap();
+    let browser = Command::new("chromium")
+        .args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"])
+        .arg(format!("--user-data-dir={}", directory.path().join("profile").display()))
+        .arg(page)
+        .output();
+    let page = String::from_utf8(browser.unwrap().stdout).unwrap();
+    assert!(
+        page.contains(r#"data-found="true""#) && page.contains("<title>f(xs: int64[:])"),
+        "{page}"
+    );
+    assert!(!page.contains("<img"));
+}

@@ -31,8 +31,17 @@ pub fn shape(array: &Array) -> Val {
 pub fn array(value: &Val) -> Attempt<&Array> {
     match value {
         Val::Array(array) => Ok(array),
+        Val::Static(Object::None) => Err(Stop::type_error("expected an array, not None")),
         _ => Err(Stop::unsupported(format!("expected an array, not {value}"), "pass an array")),
     }
+}
+
+pub fn check_dimensions(count: usize) -> Attempt<()> {
+    if (1..=MAX_DIMENSIONS).contains(&count) {
+        return Ok(());
+    }
+    let message = format!("an array has {count} dimensions");
+    Err(Stop::unsupported(message, format!("a kernel's arrays have 1 to {MAX_DIMENSIONS}")))
 }
 
 /// The dtype that NumPy gives an array of these numbers.
@@ -55,28 +64,37 @@ fn dtype_or(argument: Option<&Val>, otherwise: impl FnOnce() -> Attempt<DType>) 
     argument.filter(|it| !it.is_none()).map_or_else(otherwise, dtype_of)
 }
 
+fn layout_of(order: &Val) -> Attempt<Layout> {
+    match order {
+        Val::Static(Object::Str(order)) if &**order == "C" => Ok(Layout::C),
+        Val::Static(Object::Str(order)) if &**order == "F" => Ok(Layout::Fortran),
+        _ => Err(Stop::unsupported("a kernel cannot use this order", "write \"C\" or \"F\"")),
+    }
+}
+
 impl Specializer<'_> {
     /// `np.empty`, `zeros`, `ones` or `full`, by the `name`, or the `_like` form of one.
     pub fn create(&mut self, name: &str, arguments: Arguments<'_>) -> Attempt<Val> {
+        const OPTIONS: [&str; 2] = ["dtype", "order"];
         let (kind, first) = name.strip_suffix("_like").map_or((name, "shape"), |kind| (kind, "a"));
-        let ([model], fill, dtype) = if kind == "full" {
-            let ([model, fill], [dtype]) =
-                arguments.bind(name, [first, "fill_value"], ["dtype"])?;
-            ([model], Some(fill.clone()), dtype)
+        let ([model], fill, [dtype, order]) = if kind == "full" {
+            let ([model, fill], options) = arguments.bind(name, [first, "fill_value"], OPTIONS)?;
+            ([model], Some(fill.clone()), options)
         } else {
-            let (model, [dtype]) = arguments.bind(name, [first], ["dtype"])?;
-            (model, (kind == "ones").then(|| self.scalar(Scalar::int(1)).into()), dtype)
+            let (model, options) = arguments.bind(name, [first], OPTIONS)?;
+            (model, (kind == "ones").then(|| self.scalar(Scalar::int(1)).into()), options)
         };
+        let order = order.map(layout_of).transpose()?;
         let service = if kind == "zeros" { Service::AllocateZeroed } else { Service::Allocate };
         let new = if kind == name {
             let filled_with = fill.as_ref().filter(|_| kind == "full");
             let dtype = dtype_or(dtype, || filled_with.map_or(Ok(DType::F64), dtype_for))?;
             let lengths = self.checked_shape(model)?;
-            self.allocate(dtype, &lengths, Layout::C, service)
+            self.allocate(dtype, &lengths, order.unwrap_or(Layout::C), service)
         } else {
             let model = array(model)?;
             let dtype = dtype_or(dtype, || Ok(model.dtype))?;
-            self.allocate(dtype, &lengths(model), self.order_of(model), service)
+            self.allocate(dtype, &lengths(model), order.unwrap_or(self.order_of(model)), service)
         };
         if let Some(fill) = fill {
             self.assign(new.clone(), &fill)?;
@@ -161,12 +179,10 @@ impl Specializer<'_> {
         Ok(new)
     }
 
-    fn checked_shape(&mut self, shape: &Val) -> Attempt<Vec<Value>> {
+    /// The lengths that `shape` gives, each checked to be in range.
+    pub fn checked_shape(&mut self, shape: &Val) -> Attempt<Vec<Value>> {
         let items = shape.items().unwrap_or(std::slice::from_ref(shape));
-        if !(1..=MAX_DIMENSIONS).contains(&items.len()) {
-            let message = format!("an array in a kernel has 1 to {MAX_DIMENSIONS} dimensions");
-            return Err(Stop::unsupported(message, "give it a shape of that many lengths"));
-        }
+        check_dimensions(items.len())?;
         let lengths = items.iter().map(|it| self.as_index(it)).collect::<Attempt<Vec<_>>>()?;
         for &length in &lengths {
             let is_valid = self.is_not_negative(length);
@@ -179,14 +195,8 @@ impl Specializer<'_> {
         Ok(lengths)
     }
 
-    /// New memory for an array whose lengths are each in range.
-    fn allocate(
-        &mut self,
-        dtype: DType,
-        lengths: &[Value],
-        layout: Layout,
-        service: Service,
-    ) -> Array {
+    /// Checks that the product of lengths, which are each in range, does not overflow.
+    pub fn check_size(&mut self, dtype: DType, lengths: &[Value]) {
         if lengths.len() > 1 {
             let mut bytes = self.ir.float(Type::F64, dtype.size() as f64);
             for &length in lengths {
@@ -197,6 +207,17 @@ impl Specializer<'_> {
             let is_valid = self.op_with(Op::Lt, bytes, 1 << 62);
             self.check(is_valid, "ValueError", TOO_BIG);
         }
+    }
+
+    /// New memory for an array whose lengths are each in range.
+    fn allocate(
+        &mut self,
+        dtype: DType,
+        lengths: &[Value],
+        layout: Layout,
+        service: Service,
+    ) -> Array {
+        self.check_size(dtype, lengths);
         let (axes, bytes) = self.packed_axes(dtype, lengths, layout);
         let root = self.free_word();
         let offset = self.op_with(Op::Mul, root, Type::PTR.bytes().into());

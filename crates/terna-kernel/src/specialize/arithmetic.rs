@@ -5,8 +5,10 @@ use terna_ir::{Flags, Math, Op, Type, Value};
 
 use super::Specializer;
 use super::convert::number;
+use super::flow::build;
 use super::stop::{Attempt, Stop};
 use super::value::{IntegerTypes, Mixed, Number, TAG, Val};
+use crate::syntax::code::Form;
 use crate::syntax::{exact, integer};
 use crate::{DType, Object, Scalar, ScalarType};
 
@@ -84,6 +86,11 @@ impl Specializer<'_> {
     pub fn binary(&mut self, op: Operator, a: &Val, b: &Val) -> Attempt<Val> {
         if let Some(result) = self.on_long_constants(op, a, b) {
             return self.import(&integer(result));
+        }
+        if let (Operator::Add, Val::Compound(Form::Tuple, a), Val::Compound(Form::Tuple, b)) =
+            (op, a, b)
+        {
+            return build(Form::Tuple, a.iter().chain(&**b).cloned());
         }
         if let Some(result) = self.on_mixed(op, a, b) {
             return Ok(result);

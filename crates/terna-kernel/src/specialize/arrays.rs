@@ -3,6 +3,7 @@
 use terna_ir::{Function, Interval, Kind, Op, Type, Value};
 
 use super::Specializer;
+use super::allocate::check_dimensions;
 use super::stop::{Attempt, Stop};
 use super::value::{Array, Axes, Axis, Number, Val};
 use crate::interface::Piece;
@@ -147,18 +148,22 @@ impl Specializer<'_> {
     fn view(&mut self, array: &Array, indices: &[Val]) -> Attempt<Array> {
         let indices =
             if let [Val::Compound(Form::Tuple, items)] = indices { items } else { indices };
-        let (ndim, count) = (array.axes.len(), indices.len());
         indices.iter().try_for_each(check_index)?;
+        let (ndim, count) = (array.axes.len(), indices.iter().filter(|it| !it.is_none()).count());
         if count > ndim {
+            let message = format!("array is {ndim}-dimensional, but {count} were indexed");
             return Err(Stop::raises(
                 "IndexError",
-                format!(
-                    "too many indices for array: array is {ndim}-dimensional, but {count} were indexed"
-                ),
+                format!("too many indices for array: {message}"),
             ));
         }
-        let (mut data, mut axes) = (array.data, Axes::new());
-        for (number, (index, &axis)) in indices.iter().zip(&array.axes).enumerate() {
+        let (mut data, mut axes, mut number) = (array.data, Axes::new(), 0);
+        for index in indices {
+            if index.is_none() {
+                axes.push(Axis { length: self.int(1), stride: self.int(0) });
+                continue;
+            }
+            let axis = array.axes[number];
             let position = if let Val::Compound(Form::Slice, slice) = index {
                 let (start, sliced) = self.slice(axis, slice)?;
                 axes.push(sliced);
@@ -168,9 +173,77 @@ impl Specializer<'_> {
                 self.position(index, axis.length, Some(number))
             };
             data = self.advance(data, position, axis.stride);
+            number += 1;
         }
         axes.extend_from_slice(&array.axes[count..]);
+        check_dimensions(axes.len().max(1))?;
         Ok(Array { data, axes, ..*array })
+    }
+
+    /// `array.size`
+    pub fn size(&mut self, array: &Array) -> Value {
+        let size =
+            array.axes.iter().fold(self.int(1), |size, it| self.op(Op::Mul, &[size, it.length]));
+        self.lengths.insert(size);
+        size
+    }
+
+    /// Whether an array is known to have no gaps, and to be in C's order.
+    fn is_packed(&self, array: &Array) -> bool {
+        let spans = |stride: Value, next: &Axis| match [next.length, next.stride]
+            .map(|it| self.known(it))
+        {
+            [Some(length), Some(step)] => self.known(stride) == length.checked_mul(step),
+            [Some(1), _] => stride == next.stride,
+            [_, Some(1)] => stride == next.length,
+            _ => self.ir.function.as_pure(stride) == Some((Op::Mul, &[next.length, next.stride])),
+        };
+        array
+            .axes
+            .last()
+            .is_some_and(|last| self.known(last.stride) == Some(array.dtype.size() as i64))
+            && array.axes.windows(2).all(|pair| spans(pair[0].stride, &pair[1]))
+    }
+
+    /// A view of the elements of `array` in another shape, in which one length may be -1.
+    pub fn reshape(&mut self, array: &Array, shape: &[Val]) -> Attempt<Val> {
+        if !self.is_packed(array) {
+            let message = "a kernel can reshape an array only if it is contiguous, in C's order";
+            return Err(Stop::unsupported(message, "reshape a `.copy()`, or loop over each axis"));
+        }
+        let (size, one) = (self.size(array), self.int(1));
+        let is_free = |it: &Val| self.known_int(it) == Some(-1);
+        let free = shape.iter().position(is_free);
+        let mut given = shape.to_vec();
+        free.into_iter().for_each(|at| given[at] = Val::int(one));
+        let mut lengths = self.checked_shape(&Val::compound(Form::Tuple, given))?;
+        self.check_size(array.dtype, &lengths);
+        let mut count = lengths.iter().fold(one, |count, &it| self.op(Op::Mul, &[count, it]));
+        let mut fits = self.bool(true);
+        if let Some(free) = free {
+            lengths[free] = if count == one { size } else { self.op(Op::UDiv, &[size, count]) };
+            self.lengths.insert(lengths[free]);
+            fits = self.op_with(Op::Ne, count, 0);
+            count = self.op(Op::Mul, &[count, lengths[free]]);
+        }
+        if count != size {
+            let is_as_large = self.op(Op::Eq, &[count, size]);
+            fits = self.op(Op::And, &[fits, is_as_large]);
+        }
+        let details = [Val::int(size), Val::compound(Form::Tuple, shape.iter().cloned())];
+        self.check_with(
+            fits,
+            "ValueError",
+            "cannot reshape array of size {} into shape {}",
+            &details,
+        );
+        Ok(Array { axes: self.packed_axes(array.dtype, &lengths, Layout::C).0, ..*array }.into())
+    }
+
+    /// `array.ravel()`, as a view.
+    pub fn ravel(&mut self, array: &Array) -> Attempt<Val> {
+        let free = Val::int(self.int(-1));
+        self.reshape(array, &[free])
     }
 
     /// The position at which a slice of `axis` starts, and the axis that it leaves.
@@ -263,7 +336,7 @@ fn check_index(index: &Val) -> Attempt<()> {
             "NumPy takes a boolean index as a mask",
             "write `int(...)` around it",
         )),
-        Val::Array(_) | Val::Compound(Form::Tuple | Form::List, _) | Val::Static(Object::None) => {
+        Val::Array(_) | Val::Compound(Form::Tuple | Form::List, _) => {
             let message = format!("a kernel cannot use {index} as an index");
             Err(Stop::unsupported(message, "index by integers and slices, in a loop"))
         }

@@ -13,6 +13,8 @@ use crate::syntax::code::Form;
 use crate::syntax::integer;
 use crate::{DType, Layout, Object, Scalar, ScalarType};
 
+const ARRAY_METHODS: [&str; 6] = ["astype", "copy", "fill", "flatten", "ravel", "reshape"];
+
 /// The method `name` of `receiver`, if it is one of `names`.
 fn method(receiver: &Val, name: &str, names: &[&'static str]) -> Option<Val> {
     let name = names.iter().find(|it| **it == name)?;
@@ -66,8 +68,9 @@ impl Specializer<'_> {
                     format!("None has no attribute `{name}`"),
                 ));
             }
+            Val::Array(array) if name == "flat" => Some(self.ravel(array)?),
             Val::Array(array) => (self.array_attribute(array, name))
-                .or_else(|| method(object, name, &["copy", "astype", "fill"]))
+                .or_else(|| method(object, name, &ARRAY_METHODS))
                 .or_else(|| method(object, name, &REDUCTIONS)),
             Val::Number(number) => match number.ty {
                 ScalarType::NumPy(dtype) if name == "dtype" => {
@@ -98,10 +101,7 @@ impl Specializer<'_> {
             "itemsize" => Val::int(self.int(array.dtype.size() as i64)),
             "dtype" => Val::Static(Object::DType(array.dtype)),
             "T" => Array { axes: array.axes.iter().rev().copied().collect(), ..*array }.into(),
-            "size" => {
-                let lengths = array.axes.iter().map(|axis| axis.length);
-                Val::int(lengths.reduce(|a, b| self.op(Op::Mul, &[a, b]))?)
-            }
+            "size" => Val::int(self.size(array)),
             _ => return None,
         })
     }
@@ -112,6 +112,12 @@ impl Specializer<'_> {
         name: &str,
         arguments: Arguments<'_>,
     ) -> Attempt<Val> {
+        if let ("reshape", Val::Array(array)) = (name, receiver) {
+            return match arguments.unnamed(name)? {
+                [shape] if let Some(lengths) = shape.items() => self.reshape(array, lengths),
+                lengths => self.reshape(array, lengths),
+            };
+        }
         if let "astype" | "fill" = name {
             let ([argument], []) =
                 arguments.bind(name, [if name == "fill" { "value" } else { "dtype" }], [])?;
@@ -129,6 +135,10 @@ impl Specializer<'_> {
         arguments.bind(name, [], [])?;
         match (name, receiver) {
             ("copy", Val::Array(array)) => self.copy(array, array.dtype, Layout::C).map(Val::from),
+            ("ravel", Val::Array(array)) => self.ravel(array),
+            ("flatten", Val::Array(array)) => {
+                self.copy(array, array.dtype, Layout::C).and_then(|copy| self.ravel(&copy))
+            }
             ("bit_length", Val::Number(it)) => Ok(Val::int(self.bit_length(it.value))),
             ("bit_count", Val::Number(it)) => {
                 let magnitude = self.op(Op::Abs, &[it.value]);

@@ -320,14 +320,7 @@ impl Specializer<'_> {
             (Action::Call(keywords), [callee, values @ ..]) => {
                 self.call(callee, Arguments { values, keywords })
             }
-            (Action::Build(form), parts) => {
-                let value = Val::compound(*form, parts.iter().cloned());
-                if value.size(LARGEST_VALUE) > LARGEST_VALUE {
-                    let message = format!("this is made of more than {LARGEST_VALUE} values");
-                    return Err(Stop::unsupported(message, "keep them in an array"));
-                }
-                Ok(value)
-            }
+            (Action::Build(form), parts) => build(*form, parts.iter().cloned()),
             (&Action::Unpack { position, count }, [sequence]) => {
                 self.unpack(sequence, position, count)
             }
@@ -339,6 +332,16 @@ impl Specializer<'_> {
             _ => unreachable!("{action:?} was written with the wrong operands"),
         }
     }
+}
+
+/// A compound value, unless it is too large.
+pub fn build(form: Form, parts: impl IntoIterator<Item = Val>) -> Attempt<Val> {
+    let value = Val::compound(form, parts);
+    if value.size(LARGEST_VALUE) > LARGEST_VALUE {
+        let message = format!("this is made of more than {LARGEST_VALUE} values");
+        return Err(Stop::unsupported(message, "keep them in an array"));
+    }
+    Ok(value)
 }
 
 /// Makes a refusal an error at the instruction, unless that is the prelude's.

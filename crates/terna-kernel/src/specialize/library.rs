@@ -184,7 +184,10 @@ impl Specializer<'_> {
                     [self.binary(Operator::FloorDiv, x, y)?, self.binary(Operator::Mod, x, y)?];
                 Val::compound(Form::Tuple, parts)
             }
-            "round" => self.round_to_int(Op::Round, one()?)?,
+            "round" => match arguments.bind(name, ["number"], ["ndigits"])? {
+                ([x], [None]) => self.round_to_int(Op::Round, x)?,
+                ([x], [Some(digits)]) => self.round_to_digits(x, digits)?,
+            },
             "isinstance" => {
                 let [value, class] = two()?;
                 Val::bool(self.bool(is_instance(value, class)?))

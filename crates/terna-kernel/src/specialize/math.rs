@@ -1,8 +1,8 @@
-//! The `math` module, which raises exceptions, and NumPy's functions of scalars, which do not.
+//! The `math` module.
 
 use std::f64::consts::PI;
 
-use ruff_python_ast::{CmpOp, Operator, UnaryOp};
+use ruff_python_ast::Operator;
 use terna_ir::{Math, Op, Type, Value};
 
 use super::Specializer;
@@ -16,7 +16,7 @@ const DOMAIN_ERROR: &str = "math domain error";
 
 /// What `math` makes of a result that is not finite, from arguments that are.
 #[derive(Clone, Copy, PartialEq)]
-enum Infinity {
+pub enum Infinity {
     /// It lets it be.
     Allowed,
     /// The argument was outside the domain.
@@ -27,7 +27,7 @@ enum Infinity {
 use Infinity::{Allowed, Overflow, Pole};
 
 /// The functions on floats: the names in `math` and in `numpy`, and the operator.
-const FUNCTIONS: [(&str, &str, Op, Infinity); 31] = [
+pub const FUNCTIONS: [(&str, &str, Op, Infinity); 31] = [
     ("sqrt", "sqrt", Op::Sqrt, Pole),
     ("fabs", "fabs", Op::Abs, Allowed),
     ("copysign", "copysign", Op::CopySign, Allowed),
@@ -62,14 +62,14 @@ const FUNCTIONS: [(&str, &str, Op, Infinity); 31] = [
 ];
 
 /// The arguments of a function that applies `op` to floats.
-fn operands<'a>(name: &str, op: Op, arguments: Arguments<'a>) -> Attempt<Vec<&'a Val>> {
+pub fn operands<'a>(name: &str, op: Op, arguments: Arguments<'a>) -> Attempt<Vec<&'a Val>> {
     Ok(match op.accepts(&[Type::F64], Type::F64) {
         true => arguments.bind(name, ["x"], [])?.0.into(),
         false => arguments.bind(name, ["x", "y"], [])?.0.into(),
     })
 }
 
-fn rounding(name: &str) -> Option<Op> {
+pub fn rounding(name: &str) -> Option<Op> {
     match name {
         "floor" => Some(Op::Floor),
         "ceil" => Some(Op::Ceil),
@@ -79,7 +79,7 @@ fn rounding(name: &str) -> Option<Op> {
 }
 
 /// The factor by which a function converts angles.
-fn angle_factor(name: &str) -> Option<f64> {
+pub fn angle_factor(name: &str) -> Option<f64> {
     match name {
         "degrees" | "rad2deg" => Some(180.0 / PI),
         "radians" | "deg2rad" => Some(PI / 180.0),
@@ -181,7 +181,7 @@ impl Specializer<'_> {
         self.check(is_fine, class, message);
     }
 
-    fn is_nan(&mut self, x: Value) -> Value {
+    pub fn is_nan(&mut self, x: Value) -> Value {
         self.op(Op::Ne, &[x, x])
     }
 
@@ -210,7 +210,7 @@ impl Specializer<'_> {
     }
 
     /// `isnan`, `isinf` or `isfinite`, by the name.
-    fn classify(&mut self, name: &str, x: &Val) -> Attempt<Value> {
+    pub fn classify(&mut self, name: &str, x: &Val) -> Attempt<Value> {
         if matches!(x, Val::Mixed(_) | Val::Static(Object::Integer(_))) || !number(x)?.ty.is_float()
         {
             return Ok(self.bool(name == "isfinite"));
@@ -231,162 +231,4 @@ impl Specializer<'_> {
         };
         self.cast(&x, ScalarType::Int).map(Val::from)
     }
-
-    /// The operands of a NumPy function, in the NumPy type that they promote to.
-    fn ufunc_operands(&mut self, operands: &[&Val]) -> Attempt<Vec<Number>> {
-        let numbers = match *operands {
-            [a, b] => self.operands(a, b).map(|(a, b)| vec![a, b])?,
-            _ => operands.iter().map(|it| number(it)).collect::<Attempt<_>>()?,
-        };
-        let ty = numbers.iter().map(|it| it.ty).fold(ScalarType::Bool, ScalarType::promote);
-        Ok(numbers.into_iter().map(|it| self.convert(it, ScalarType::NumPy(ty.dtype()))).collect())
-    }
-
-    /// Applies `op` in the smallest float type that holds the operands, as NumPy does.
-    fn float_ufunc(&mut self, name: &str, op: Op, operands: &[&Val]) -> Attempt<Val> {
-        let numbers = operands.iter().map(|it| number(it)).collect::<Attempt<Vec<_>>>()?;
-        let promoted = numbers.iter().map(|it| it.ty).fold(ScalarType::Bool, ScalarType::promote);
-        let mut strong = numbers.iter().filter(|it| !it.ty.is_python());
-        let dtype = match promoted.dtype() {
-            dtype if dtype.size() == 1 => {
-                let message =
-                    format!("NumPy computes `{name}` of {dtype} in float16, which a kernel lacks");
-                return Err(Stop::unsupported(message, "cast it first, as in `np.float32(x)`"));
-            }
-            DType::I32 if strong.all(|it| DType::F32.includes(it.dtype())) => DType::F32,
-            dtype => dtype.promote(DType::F32),
-        };
-        let ty = ScalarType::NumPy(dtype);
-        let values: Vec<Value> = numbers.into_iter().map(|it| self.convert(it, ty).value).collect();
-        Ok(Number::new(ty, self.op(op, &values)).into())
-    }
-
-    pub fn call_ufunc(&mut self, name: &str, arguments: Arguments<'_>) -> Attempt<Option<Val>> {
-        let one = || arguments.bind(name, ["x"], []).map(|([x], [])| x);
-        let two = || arguments.bind(name, ["x", "y"], []).map(|(both, [])| both);
-        let boolean = |value| Val::from(Number::new(ScalarType::NumPy(DType::Bool), value));
-        let is_integer = |it: &Val| matches!(it, Val::Number(it) if !it.ty.is_float());
-        let function =
-            FUNCTIONS.iter().find(|it| it.1 == name || (it.0 == name && it.1.starts_with("arc")));
-        Ok(Some(match name {
-            "isnan" | "isinf" | "isfinite" => boolean(self.classify(name, one()?)?),
-            "minimum" | "maximum" | "fmin" | "fmax" => self.numpy_extreme(name, two()?)?,
-            "abs" | "absolute" | "negative" | "square" | "sign" => {
-                let x = Val::from(self.ufunc_operands(&[one()?])?[0]);
-                match name {
-                    "negative" => self.unary(UnaryOp::USub, &x)?,
-                    "square" => self.binary(Operator::Mult, &x, &x)?,
-                    "sign" => self.call_prelude(name, &[x])?,
-                    _ => self.absolute(&x)?,
-                }
-            }
-            "signbit" => {
-                let x = self.cast(one()?, ScalarType::Float)?.value;
-                let bits = self.typed_op(Op::Bitcast, Type::I64, &[x]);
-                boolean(self.op_with(Op::Lt, bits, 0))
-            }
-            "logical_not" => self.truth(one()?).map(|truth| boolean(self.not(truth)))?,
-            "logical_and" | "logical_or" | "logical_xor" => {
-                let op = [Op::And, Op::Or, Op::Xor].into_iter().find(|op| name[8..] == *op.name());
-                let truths = [self.truth(two()?[0])?, self.truth(two()?[1])?];
-                boolean(self.op(op.expect("each is named after its operator"), &truths))
-            }
-            "where" => {
-                let ([condition, x, y], []) = arguments.bind(name, ["condition", "x", "y"], [])?;
-                let (condition, arms) = (self.truth(condition)?, self.ufunc_operands(&[x, y])?);
-                Number::new(arms[0].ty, self.select(condition, arms[0].value, arms[1].value)).into()
-            }
-            "clip" => self.clip(arguments)?,
-            "floor" | "ceil" | "trunc" | "round" | "around" if is_integer(one()?) => {
-                self.ufunc_operands(&[one()?])?[0].into()
-            }
-            "rint" | "round" | "around" => self.float_ufunc(name, Op::Round, &[one()?])?,
-            "fmod" if two()?.into_iter().all(is_integer) => {
-                return Err(Stop::unsupported("a kernel's `np.fmod` takes floats", "write `%`"));
-            }
-            _ if let Some(op) = rounding(name) => self.float_ufunc(name, op, &[one()?])?,
-            _ if let Some(op) = operator(name) => {
-                let [x, y] = two()?;
-                // Making one operand NumPy's leaves the other as weak as it was.
-                match [number(x)?, number(y)?].iter().all(|it| it.ty.is_python()) {
-                    true => {
-                        self.ufunc_operands(&[x]).and_then(|x| self.binary(op, &x[0].into(), y))?
-                    }
-                    false => self.binary(op, x, y)?,
-                }
-            }
-            _ if let Some(factor) = angle_factor(name) => {
-                let x = self.float_ufunc(name, Op::CopySign, &[one()?, one()?])?;
-                let factor = Number::new(ScalarType::Float, self.ir.float(Type::F64, factor));
-                self.binary(Operator::Mult, &x, &factor.into())?
-            }
-            _ if let Some(&(_, _, op, _)) = function => {
-                self.float_ufunc(name, op, &operands(name, op, arguments)?)?
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    /// `minimum` and `maximum` give a NaN if either is one, and `fmin` and `fmax` the other.
-    fn numpy_extreme(&mut self, name: &str, operands: [&Val; 2]) -> Attempt<Val> {
-        let numbers = self.ufunc_operands(&operands)?;
-        let (ty, a, b) = (numbers[0].ty, numbers[0].value, numbers[1].value);
-        let (beats, decisive) = match name {
-            "minimum" => (CmpOp::Lt, a),
-            "maximum" => (CmpOp::Gt, a),
-            "fmin" => (CmpOp::LtE, b),
-            _ => (CmpOp::GtE, b),
-        };
-        let mut is_first = self.relate(beats, ty.dtype(), [a, b]);
-        if ty.is_float() {
-            let is_nan = self.is_nan(decisive);
-            is_first = self.op(Op::Or, &[is_first, is_nan]);
-        }
-        Ok(Number::new(ty, self.select(is_first, a, b)).into())
-    }
-
-    fn clip(&mut self, arguments: Arguments<'_>) -> Attempt<Val> {
-        let ([x], [low, high]) = arguments.bind("clip", ["a"], ["a_min", "a_max"])?;
-        let mut x = Val::from(self.ufunc_operands(&[x])?[0]);
-        let dtype = number(&x)?.dtype();
-        let mut bounds = Vec::new();
-        for (bound, name, beyond) in [(low, "maximum", Op::Max), (high, "minimum", Op::Min)] {
-            let Some(mut bound) = bound.filter(|it| !it.is_none()).map(number).transpose()? else {
-                continue;
-            };
-            // A Python int beyond the type's range on the harmless side is no bound at all.
-            if bound.ty == ScalarType::Int && !dtype.is_float() {
-                let (least, most) = dtype.integers().into_inner();
-                let edge = if beyond == Op::Max { least } else { most.min(i64::MAX.into()) };
-                bound.value = self.op_with(beyond, bound.value, edge as i64);
-            }
-            bounds.push((name, Val::from(bound)));
-        }
-        let all: Vec<&Val> = [&x].into_iter().chain(bounds.iter().map(|it| &it.1)).collect();
-        let promoted = self.ufunc_operands(&all)?;
-        x = promoted[0].into();
-        for ((name, _), &bound) in bounds.iter().zip(&promoted[1..]) {
-            x = self.numpy_extreme(name, [&bound.into(), &x])?;
-        }
-        Ok(x)
-    }
-}
-
-/// The operator that a NumPy function applies.
-fn operator(name: &str) -> Option<Operator> {
-    Some(match name {
-        "add" => Operator::Add,
-        "subtract" => Operator::Sub,
-        "multiply" => Operator::Mult,
-        "divide" | "true_divide" => Operator::Div,
-        "floor_divide" => Operator::FloorDiv,
-        "mod" | "remainder" => Operator::Mod,
-        "power" | "pow" => Operator::Pow,
-        "bitwise_and" => Operator::BitAnd,
-        "bitwise_or" => Operator::BitOr,
-        "bitwise_xor" => Operator::BitXor,
-        "left_shift" => Operator::LShift,
-        "right_shift" => Operator::RShift,
-        _ => return None,
-    })
 }

@@ -21,6 +21,7 @@ mod paths;
 mod polling;
 mod sequences;
 mod stop;
+mod ufuncs;
 mod value;
 
 use std::sync::{Arc, LazyLock};
@@ -33,8 +34,8 @@ use self::stop::{Attempt, Stop};
 use self::value::{Number, Val};
 use crate::syntax::code::Form;
 use crate::{
-    ArgumentType, Callable, Error, Host, Interface, MAX_DIMENSIONS, Module, Object, ObjectId,
-    Shape, Source, with_stack,
+    ArgumentType, Callable, Error, Host, Interface, Module, Object, ObjectId, Shape, Source,
+    with_stack,
 };
 
 /// What changes the code that a kernel is turned into.
@@ -182,12 +183,9 @@ impl<'a> Specializer<'a> {
             ArgumentType::DType(dtype) => Val::Static(Object::DType(*dtype)),
             ArgumentType::Str(text) => Val::Static(Object::Str((**text).into())),
             ArgumentType::Scalar(ty) => Number::new(*ty, self.parameter(ty.dtype().ir())).into(),
-            ArgumentType::Array(ty) if (1..=MAX_DIMENSIONS).contains(&ty.ndim.into()) => {
-                self.array_parameter(*ty)
-            }
             ArgumentType::Array(ty) => {
-                let message = format!("an array has {} dimensions", ty.ndim);
-                return Err(Stop::unsupported(message, format!("give it 1 to {MAX_DIMENSIONS}")));
+                allocate::check_dimensions(ty.ndim.into())?;
+                self.array_parameter(*ty)
             }
             ArgumentType::Tuple(items) => {
                 let items = items.iter().map(|item| with_stack(|| self.argument(item)));

@@ -5,7 +5,6 @@
 import math
 
 import numpy as np
-
 import terna
 
 
@@ -120,14 +119,14 @@ def python_sum(items, total=0):
 
 
 def python_any(items):
-    for item in items:  # noqa: SIM110
+    for item in items:
         if item:
             return True
     return False
 
 
 def python_all(items):
-    for item in items:  # noqa: SIM110
+    for item in items:
         if not item:
             return False
     return True

@@ -5,7 +5,7 @@ use terna_ir::{Exit, Flags, Op, Value};
 
 use super::Specializer;
 use super::calls::Arguments;
-use super::flow::check_storable;
+use super::flow::{build, check_storable};
 use super::stop::{Attempt, Stop};
 use super::value::Val;
 use crate::Object;
@@ -76,7 +76,7 @@ impl Specializer<'_> {
             Some(strict)
                 if !sequences.is_empty() && sequences.iter().all(|it| strict_zip(it).is_none()) =>
             {
-                Ok(Val::compound(Form::Zip { is_strict: strict != 0 }, sequences.iter().cloned()))
+                build(Form::Zip { is_strict: strict != 0 }, sequences.iter().cloned())
             }
             _ => Err(Stop::unsupported(
                 "a kernel cannot use this form of `zip`",

@@ -111,8 +111,8 @@ impl Array {
         shape: &[usize],
         strides: &[isize],
         read: impl Fn(isize, &mut [u8]),
-    ) -> Array {
-        let mut array = Array::zeros(dtype, shape).expect("there is memory for a copy");
+    ) -> Result<Array, ShapeError> {
+        let mut array = Array::zeros(dtype, shape)?;
         if Layout::of(dtype, shape, strides) == Layout::C {
             read(0, array.bytes_mut());
         } else {
@@ -121,7 +121,7 @@ impl Array {
                 .zip(elements)
                 .for_each(|(offset, element)| read(offset, element));
         }
-        array
+        Ok(array)
     }
 
     /// The type of the elements.

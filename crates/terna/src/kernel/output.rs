@@ -41,18 +41,21 @@ impl<A> Output<A> {
         if let Output::Tuple(items) = self { items } else { std::slice::from_ref(self) }
     }
 
-    pub(super) fn map<B>(self, convert: &impl Fn(A) -> B) -> Output<B> {
-        match self {
+    pub(super) fn try_map<B, E>(
+        self,
+        convert: &impl Fn(A) -> Result<B, E>,
+    ) -> Result<Output<B>, E> {
+        Ok(match self {
             Output::None => Output::None,
             Output::Scalar(scalar) => Output::Scalar(scalar),
             Output::Long(integer) => Output::Long(integer),
             Output::Str(text) => Output::Str(text),
             Output::DType(dtype) => Output::DType(dtype),
-            Output::Tuple(items) => {
-                Output::Tuple(items.into_iter().map(|it| it.map(convert)).collect())
-            }
-            Output::Array(array) => Output::Array(convert(array)),
-        }
+            Output::Tuple(items) => Output::Tuple(
+                items.into_iter().map(|it| it.try_map(convert)).collect::<Result<_, E>>()?,
+            ),
+            Output::Array(array) => Output::Array(convert(array)?),
+        })
     }
 }
 

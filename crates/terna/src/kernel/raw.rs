@@ -115,7 +115,7 @@ impl Kernel {
         // SAFETY: the types were just checked. Each array is a whole borrow that outlives the
         // call, and a unique one if it is writable. Booleans are stored only as 0 and 1.
         let output = unsafe { self.call_raw(&mut raw) }?;
-        Ok(output.map(&|array| {
+        let copied = output.try_map(&|array| {
             let start = match &array.owner {
                 Owner::Input(position) => pointer(raw.words[self.interface.inputs[*position]]),
                 Owner::New(allocation) => allocation.as_ptr(),
@@ -129,7 +129,8 @@ impl Kernel {
                         .copy_to_nonoverlapping(element.as_mut_ptr(), element.len())
                 }
             })
-        }))
+        });
+        copied.map_err(|error| Exception::of_call("MemoryError", error.to_string()))
     }
 
     /// Calls the kernel, checking nothing. `arguments` can be used again.
@@ -239,7 +240,8 @@ impl Kernel {
         words[0] = memory.allocate(vec![0; frame_bytes]);
         for (region, members) in regions {
             // SAFETY: the region is made of arrays that the caller vouches for.
-            let bytes: Vec<u8> = region.clone().map(|at| unsafe { pointer(at).read() }).collect();
+            let read = |at| unsafe { pointer(at).read() };
+            let bytes: Vec<u8> = region.clone().map(read).collect();
             let copy = memory.allocate(bytes.clone());
             members.into_iter().for_each(|at| words[at] = copy + (words[at] - region.start));
             copies.push((region, copy, bytes));

@@ -198,3 +198,34 @@ def too_large(n):
     MemoryError: unable to allocate 144115188075855872 bytes
     """
     return np.empty((n, n))
+
+
+def reshaped(xs, rows):
+    """
+    >>> print(reshaped(array([[1, 2, 3], [4, 5, 6]], np.uint8), 3))
+    (array([5, 6], dtype=uint8), array([1, 4, 0, 5, 3, 6], dtype=uint8), (1, 2, 3), np.uint8(5))
+    >>> print(reshaped(array([[1.0, 2, 3], [4, 5, 6]]), 1))
+    (array([1., 0., 3., 4., 5., 6.]), array([1., 4., 0., 5., 3., 6.]), (1, 2, 3), np.float64(5.0))
+    >>> print(reshaped(array([[1, 2, 3]]), 2))  # doctest: +SKIP
+    Traceback (most recent call last):
+    ValueError: cannot reshape array of size 3 into shape (2, -1)
+    >>> print(reshaped(array([[1, 2]]), 0))  # doctest: +SKIP
+    Traceback (most recent call last):
+    ValueError: cannot reshape array of size 2 into shape (0, -1)
+    """
+    xs.ravel()[1] = 0
+    return xs.reshape(rows, -1)[-1], xs.T.flatten(), xs.reshape((1,) + xs.shape).shape, xs.flat[4]
+
+
+def least(xs):
+    """
+    >>> print(least(array([4, 2, 3])))
+    (np.int64(2), array([[0., 0.]]))
+    >>> print(least(arange(0)))
+    (array([], shape=(1, 0), dtype=int64), array([[0., 0.]]))
+    """
+    at = None
+    for i in range(len(xs)):
+        if at is None or xs[i] < xs[at]:
+            at = i
+    return xs[at], np.zeros((1, 2), order="F")[None, 0]

@@ -192,3 +192,13 @@ def kinds(x):
     (False, False, True)
     """
     return isinstance(x, int), isinstance(x, (float, np.integer)), isinstance(x, np.ndarray)
+
+
+def digits(x):
+    """
+    >>> print(digits(np.float64(2.675)))
+    (np.float64(2.68), np.float64(0.0), np.float64(2.0))
+    >>> print(digits(float32(1234.5678)))
+    (np.float32(1234.57), np.float32(1230.0), np.float64(2.0))
+    """
+    return round(x, 2), np.round(x, -1), np.round(2.5, decimals=0)
