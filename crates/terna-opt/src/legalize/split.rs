@@ -25,7 +25,13 @@ pub fn run(function: &mut Function, blocks: &[Block], target: &Target) -> Vec<Bl
     }
     let parts = SecondaryMap::with_capacity(function.value_count());
     let builder = Builder::new(function, Function::ENTRY);
-    let mut splitter = Splitter { builder, target, parts, recuts: FxHashMap::default() };
+    let mut splitter = Splitter {
+        builder,
+        target,
+        parts,
+        recuts: FxHashMap::default(),
+        slices: FxHashMap::default(),
+    };
     let widest_uses = splitter.widest_uses(blocks);
     let params: SecondaryMap<Block, Vec<Value>> =
         blocks[1..].iter().map(|&block| (block, splitter.split_params(block))).collect();
@@ -33,6 +39,7 @@ pub fn run(function: &mut Function, blocks: &[Block], target: &Target) -> Vec<Bl
     for &block in blocks {
         splitter.builder.block = block;
         splitter.recuts.clear();
+        splitter.slices.clear();
         let insts = std::mem::take(&mut splitter.builder.function[block].insts);
         for &value in &insts {
             splitter.parts[value] = splitter.split(value, widest_uses[value]);
@@ -50,6 +57,8 @@ struct Splitter<'a> {
     parts: SecondaryMap<Value, Values>,
     /// The parts of other types that values were cut into in this block.
     recuts: FxHashMap<(Value, Type), Values>,
+    /// The slices of parts in this block, by their first lane and their length.
+    slices: FxHashMap<(Value, u16, u16), Value>,
 }
 
 impl Splitter<'_> {
@@ -211,7 +220,16 @@ impl Splitter<'_> {
             Some((Op::Broadcast, _)) => 0,
             _ => start,
         };
-        self.builder.typed_op(Op::Slice { start, stride: 1 }, ty.with_lanes(lanes), &parts[..1])
+        // Lanes are reached by way of their 16 bytes, which their neighbours will want too.
+        let chunk = 16 / ty.lane().bytes() as u16;
+        if !ty.is_bool() && lanes < chunk && start >= chunk {
+            let around = self.window(&parts[..1], start / chunk * chunk, chunk);
+            return self.window(&[around], start % chunk, lanes);
+        }
+        let slice = || {
+            self.builder.typed_op(Op::Slice { start, stride: 1 }, ty.with_lanes(lanes), &parts[..1])
+        };
+        *self.slices.entry((parts[0], start, lanes)).or_insert_with(slice)
     }
 
     fn join(&mut self, parts: &[Value]) -> Value {

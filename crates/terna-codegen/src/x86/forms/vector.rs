@@ -136,9 +136,13 @@ forms! {
     VPBLENDMW 16 INVALID, EVEX_Vpblendmw_xmm_k1z_xmm_xmmm128;
     VPBLENDVB 16 VEX_Vpblendvb_xmm_xmm_xmmm128_xmm, INVALID;
     VPBROADCASTB 16 VEX_Vpbroadcastb_xmm_xmmm8, EVEX_Vpbroadcastb_xmm_k1z_xmmm8;
+    VPBROADCASTB_GENERAL 16 INVALID, EVEX_Vpbroadcastb_xmm_k1z_r32;
     VPBROADCASTD 16 VEX_Vpbroadcastd_xmm_xmmm32, EVEX_Vpbroadcastd_xmm_k1z_xmmm32;
+    VPBROADCASTD_GENERAL 16 INVALID, EVEX_Vpbroadcastd_xmm_k1z_r32;
     VPBROADCASTQ 16 VEX_Vpbroadcastq_xmm_xmmm64, EVEX_Vpbroadcastq_xmm_k1z_xmmm64;
+    VPBROADCASTQ_GENERAL 16 INVALID, EVEX_Vpbroadcastq_xmm_k1z_r64;
     VPBROADCASTW 16 VEX_Vpbroadcastw_xmm_xmmm16, EVEX_Vpbroadcastw_xmm_k1z_xmmm16;
+    VPBROADCASTW_GENERAL 16 INVALID, EVEX_Vpbroadcastw_xmm_k1z_r32;
     VPCMPB 16 INVALID, EVEX_Vpcmpb_kr_k1_xmm_xmmm128_imm8;
     VPCMPD 16 INVALID, EVEX_Vpcmpd_kr_k1_xmm_xmmm128b32_imm8;
     VPCMPEQB 16 VEX_Vpcmpeqb_xmm_xmm_xmmm128, INVALID;
@@ -170,6 +174,10 @@ forms! {
     VPERMT2Q 16 INVALID, EVEX_Vpermt2q_xmm_k1z_xmm_xmmm128b64;
     VPERMT2W 16 INVALID, EVEX_Vpermt2w_xmm_k1z_xmm_xmmm128;
     VPERMW 16 INVALID, EVEX_Vpermw_xmm_k1z_xmm_xmmm128;
+    VPINSRB 16 VEX_Vpinsrb_xmm_xmm_r32m8_imm8, EVEX_Vpinsrb_xmm_xmm_r32m8_imm8;
+    VPINSRD 16 VEX_Vpinsrd_xmm_xmm_rm32_imm8, EVEX_Vpinsrd_xmm_xmm_rm32_imm8;
+    VPINSRQ 16 VEX_Vpinsrq_xmm_xmm_rm64_imm8, EVEX_Vpinsrq_xmm_xmm_rm64_imm8;
+    VPINSRW 16 VEX_Vpinsrw_xmm_xmm_r32m16_imm8, EVEX_Vpinsrw_xmm_xmm_r32m16_imm8;
     VPLZCNTD 16 INVALID, EVEX_Vplzcntd_xmm_k1z_xmmm128b32;
     VPLZCNTQ 16 INVALID, EVEX_Vplzcntq_xmm_k1z_xmmm128b64;
     VPMAXSB 16 VEX_Vpmaxsb_xmm_xmm_xmmm128, EVEX_Vpmaxsb_xmm_k1z_xmm_xmmm128;

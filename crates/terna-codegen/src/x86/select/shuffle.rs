@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use terna_ir::{Type, Value};
 
 use super::Selector;
+use super::integer::word;
 use super::operand::size;
 use crate::patterns::{Saturation, joined_registers, lane_source};
 use crate::x86::forms::*;
@@ -72,7 +73,18 @@ impl Selector<'_> {
 
     pub fn broadcast(&mut self, scalar: Value, ty: Type) -> VReg {
         let lane = ty.lane().bytes() as u8;
-        let source = match self.is_foldable(scalar, lane) {
+        let is_loaded = self.is_foldable(scalar, lane);
+        if !is_loaded && self.class(ty.lane()) == GENERAL && self.target.has_mask_registers() {
+            let form = [
+                VPBROADCASTB_GENERAL,
+                VPBROADCASTW_GENERAL,
+                VPBROADCASTD_GENERAL,
+                VPBROADCASTQ_GENERAL,
+            ][width(ty)];
+            let scalar = self.used(scalar, word(ty.lane()));
+            return self.vector(form, size(ty), &[scalar]);
+        }
+        let source = match is_loaded {
             true => self.source(scalar, lane),
             false => Arg::Use(self.in_vector(scalar), 16),
         };
@@ -82,8 +94,17 @@ impl Selector<'_> {
 
     /// Joins two values of one type.
     pub fn concat(&mut self, low: Value, high: Value) -> VReg {
-        let half = self.ty(low).bytes() as u8;
-        let low = self.in_vector(low);
+        let (ty, low) = (self.ty(low), self.in_vector(low));
+        let half = ty.bytes() as u8;
+        if self.class(ty) == GENERAL || half < CHUNK && self.is_foldable(high, half) {
+            let read = if self.is_foldable(high, half) { half } else { word(ty) };
+            let args = [Arg::Use(low, 16), self.source(high, read), Arg::byte(1)];
+            return self.vector(
+                [VPINSRB, VPINSRW, VPINSRD, VPINSRQ][half.ilog2() as usize],
+                16,
+                &args,
+            );
+        }
         if half < CHUNK {
             let unpack = [VPUNPCKLBW, VPUNPCKLWD, VPUNPCKLDQ, VPUNPCKLQDQ][half.ilog2() as usize];
             let high = self.in_vector(high);
