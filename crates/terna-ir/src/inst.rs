@@ -91,6 +91,9 @@ pub enum Kind {
     /// up to `address + high` can be read for as long as any address made from it is in use, and
     /// that no access through such an address lies outside them.
     Buffer,
+    /// The address of eight bytes, to which accesses that are not wanted can be sent. What they
+    /// hold is anyone's guess. It belongs in the entry block.
+    Scratch,
     /// Asks the run-time system for a service.
     Call(Service),
     /// Something that Terna does not model. It stays in place and in order, and may touch any
@@ -109,6 +112,7 @@ impl Kind {
                 | Kind::Load
                 | Kind::MaskedLoad
                 | Kind::Buffer
+                | Kind::Scratch
         )
     }
 
@@ -200,16 +204,19 @@ pub enum Hint {
     Usual,
     /// It holds at most once in five.
     Unusual,
+    /// It goes both ways, in a pattern that the processor learns.
+    Predictable,
     /// It follows no pattern that the processor could learn.
     Unpredictable,
 }
 
 impl Hint {
-    pub(crate) const NAMES: [(Hint, &str); 5] = [
+    pub(crate) const NAMES: [(Hint, &str); 6] = [
         (Hint::Likely, "likely"),
         (Hint::Unlikely, "unlikely"),
         (Hint::Usual, "usual"),
         (Hint::Unusual, "unusual"),
+        (Hint::Predictable, "predictable"),
         (Hint::Unpredictable, "unpredictable"),
     ];
 

@@ -44,6 +44,8 @@ impl Memory {
     /// The largest request that [`Service::Allocate`] grants.
     const LARGEST: u64 = 1 << 30;
     const GAP: u64 = 1 << 12;
+    /// Where [`Kind::Scratch`] is during a call, below every allocation.
+    const SCRATCH: u64 = Memory::GAP / 2;
 
     /// Maps `bytes`, and gives their address.
     pub fn allocate(&mut self, bytes: Vec<u8>) -> u64 {
@@ -99,27 +101,9 @@ pub fn run(
 ) -> Result<Outcome, Fault> {
     assert_eq!(args.len(), function.params().len(), "one argument for each parameter");
     let mut frame = Frame { function, memory, values: SecondaryMap::new() };
-    let mut block = &function[Function::ENTRY];
-    let mut args: Vec<Lanes> = args.iter().map(|&arg| smallvec![arg]).collect();
-    for _ in 0..fuel {
-        for (&param, lanes) in block.params.iter().zip(args.drain(..)) {
-            frame.set(param, lanes)?;
-        }
-        for &inst in &block.insts {
-            if let Some(trapped) = frame.execute(inst)? {
-                return Ok(trapped);
-            }
-        }
-        let edge = match &block.exit {
-            Exit::Jump(edge) => edge,
-            Exit::Branch(condition, edges, _) => &edges[usize::from(frame.get(*condition)[0] == 0)],
-            Exit::Return(values) => return Ok(Outcome::Returned(frame.scalars(values))),
-            Exit::Opaque(..) | Exit::Unreachable => return Err(Fault::Meaningless),
-        };
-        args.extend(edge.args.iter().map(|&arg| frame.get(arg)));
-        block = &function[edge.target];
-    }
-    Err(Fault::OutOfFuel)
+    let outcome = frame.run(args, fuel);
+    memory.allocations.remove(&Memory::SCRATCH);
+    outcome
 }
 
 struct Frame<'a> {
@@ -129,6 +113,33 @@ struct Frame<'a> {
 }
 
 impl Frame<'_> {
+    fn run(&mut self, args: &[u64], fuel: u64) -> Result<Outcome, Fault> {
+        let function = self.function;
+        let mut block = &function[Function::ENTRY];
+        let mut args: Vec<Lanes> = args.iter().map(|&arg| smallvec![arg]).collect();
+        for _ in 0..fuel {
+            for (&param, lanes) in block.params.iter().zip(args.drain(..)) {
+                self.set(param, lanes)?;
+            }
+            for &inst in &block.insts {
+                if let Some(trapped) = self.execute(inst)? {
+                    return Ok(trapped);
+                }
+            }
+            let edge = match &block.exit {
+                Exit::Jump(edge) => edge,
+                Exit::Branch(condition, edges, _) => {
+                    &edges[usize::from(self.get(*condition)[0] == 0)]
+                }
+                Exit::Return(values) => return Ok(Outcome::Returned(self.scalars(values))),
+                Exit::Opaque(..) | Exit::Unreachable => return Err(Fault::Meaningless),
+            };
+            args.extend(edge.args.iter().map(|&arg| self.get(arg)));
+            block = &function[edge.target];
+        }
+        Err(Fault::OutOfFuel)
+    }
+
     fn get(&self, value: Value) -> Lanes {
         match self.function.as_constant(value) {
             Some(bits) => Lanes::from_elem(bits, self.function.ty(value).lanes.into()),
@@ -193,6 +204,10 @@ impl Frame<'_> {
                     Some(position) => smallvec![position],
                     None => return Ok(Some(Outcome::Trapped(trap, self.scalars(&inst.args)))),
                 }
+            }
+            Kind::Scratch => {
+                self.memory.allocations.insert(Memory::SCRATCH, vec![0xA5; 8]);
+                smallvec![Memory::SCRATCH]
             }
             Kind::Buffer => {
                 if let Ok(bytes @ 1..) = usize::try_from(scalar(2).wrapping_sub(scalar(1)) as i64) {

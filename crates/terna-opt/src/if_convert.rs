@@ -35,7 +35,7 @@ fn convert(
 ) -> Option<Edge> {
     let Exit::Branch(condition, ref edges, hint) = function[block].exit else { return None };
     let budget = match hint {
-        Hint::Likely | Hint::Unlikely => return None,
+        Hint::Likely | Hint::Unlikely | Hint::Predictable => return None,
         Hint::Unpredictable => 4 * BUDGET,
         _ => BUDGET,
     };

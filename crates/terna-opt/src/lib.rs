@@ -46,6 +46,7 @@ pub const PIPELINE: &[Pass] = &[
     HOIST,
     Pass::optional("vectorize", vectorize::run),
     CLEAN,
+    Pass::optional("branch-to-select", lower::branches::run),
     SIMPLIFY,
     HOIST,
     CLEAN,

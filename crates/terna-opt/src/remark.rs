@@ -30,6 +30,16 @@ pub enum Verdict {
         /// Where that is, if it is one place in the loop.
         culprit: Origin,
     },
+    /// A condition has been given the form that was measured to be fastest.
+    Tuned {
+        /// The form, and the figures behind it.
+        choice: String,
+    },
+    /// A branch, and any within its arms, have become selects.
+    Selected {
+        /// Why the selects are better.
+        reason: String,
+    },
     /// Selects on one condition have become a branch.
     Branched {
         /// How many there were.
@@ -46,6 +56,8 @@ impl fmt::Display for Verdict {
                 write!(f, "vectorised ({}; {lanes} lanes)", schemes.join(", "))
             }
             Verdict::NotVectorised { reason, .. } => write!(f, "not vectorised: {reason}"),
+            Verdict::Tuned { choice } => write!(f, "tuned: {choice}"),
+            Verdict::Selected { reason } => write!(f, "branch made selects: {reason}"),
             Verdict::Branched { selects: 1, reason } => write!(f, "select made a branch: {reason}"),
             Verdict::Branched { selects, reason } => {
                 write!(f, "{selects} selects made one branch: {reason}")

@@ -199,6 +199,7 @@ impl Translator<'_> {
             }
             (Kind::Pure(op), args) => Some(self.on_scalars(op, inst.ty, args)?),
             (Kind::Buffer, &[address, ..]) => Some(self.get(address)),
+            (Kind::Scratch, []) => Some(self.scratch()),
             (Kind::Load, &[address]) => Some(self.load(inst.ty, address)),
             (Kind::Index(trap), &[index, length]) => Some(self.index(trap, index, length)),
             (Kind::Call(service), args) => {
@@ -280,14 +281,18 @@ impl Translator<'_> {
         self.cursor.ins().store(ACCESS, stored, address, 0);
     }
 
+    fn scratch(&mut self) -> ir::Value {
+        let slot = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 16, 4);
+        let slot =
+            *self.scratch.get_or_insert_with(|| self.cursor.func.create_sized_stack_slot(slot));
+        self.cursor.ins().stack_addr(I64, slot, 0)
+    }
+
     /// Stores every lane, without a branch. Those that are not chosen go to a scratch slot.
     fn store_some(&mut self, address: Value, vector: Value, mask: Value, is_packed: bool) {
         let ty = self.ty(vector);
         let size = i64::from(ty.lane().bytes());
-        let slot = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 16, 4);
-        let slot =
-            *self.scratch.get_or_insert_with(|| self.cursor.func.create_sized_stack_slot(slot));
-        let scratch = self.cursor.ins().stack_addr(I64, slot, 0);
+        let scratch = self.scratch();
         let (mut address, vector, bits) =
             (self.get(address), self.get(vector), self.mask_bits(mask));
         for lane in 0..i64::from(ty.lanes) {

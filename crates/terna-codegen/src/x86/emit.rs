@@ -30,7 +30,7 @@ macro_rules! put {
 const RESULTS: usize = 0;
 /// The stack pointer before it was aligned.
 const OLD_STACK: usize = 8;
-/// Room to take one vector apart.
+/// Room to take one vector apart, and for the accesses that the IR does not want.
 const SCRATCH: usize = 32;
 /// The spill slots, and above them the registers that a preserving call saves.
 const SPILLS: usize = 64;
@@ -220,6 +220,7 @@ impl<'a> Emitter<'a> {
                 self.report(ending, places);
                 self.epilogue();
             }
+            Opcode::Scratch => put!(self, Code::Lea_r64_m, register(places[0], 8), frame(SCRATCH)),
             Opcode::Unreachable => put!(self, Code::Ud2),
             Opcode::Enter | Opcode::Jump | Opcode::Branch(_) => {}
         }

@@ -129,6 +129,8 @@ pub enum Opcode {
     TestResult(Code),
     /// Defines the address of the arguments.
     Enter,
+    /// Defines the address of the scratch area in the frame.
+    Scratch,
     /// Calls the routine at this address.
     Call(u64),
     /// As `Call`, but changes no register other than its result.

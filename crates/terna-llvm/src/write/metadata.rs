@@ -45,7 +45,7 @@ pub fn expectation(
     }
     // The extremes are the weights that clang gives to `__builtin_expect`.
     match hint {
-        Hint::None => String::new(),
+        Hint::None | Hint::Predictable => String::new(),
         Hint::Unpredictable => format!(", !unpredictable {}", additions.shared_node("!{}")),
         Hint::Likely => weights([2000, 1], additions),
         Hint::Usual => weights([9, 1], additions),

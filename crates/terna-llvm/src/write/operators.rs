@@ -352,6 +352,7 @@ impl Emitter<'_, '_, '_> {
             (Kind::PackedStore, [address, value, mask]) => {
                 self.call("masked.compressstore", &[value.ty], ty, &[value, address, mask])
             }
+            (Kind::Scratch, []) => "alloca i64".into(),
             (Kind::Buffer, [address, ..]) => copy(address),
             _ => return None,
         })

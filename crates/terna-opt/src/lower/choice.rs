@@ -3,6 +3,8 @@
 //! A select runs both arms, and waits for them and for its condition. A branch runs one arm and
 //! waits for nothing, but pays for each misprediction.
 
+use std::fmt;
+
 use rustc_hash::FxHashMap;
 use terna_ir::{Block, Function, Hint, Inst, Kind, LoopData, Op, Target, Value};
 
@@ -26,15 +28,16 @@ pub struct Odds {
 
 impl Odds {
     /// The odds of a condition that depends only on a loop's counters.
-    const REGULAR: Odds = Odds { holds: 0.5, misses: 0.02 };
+    pub const REGULAR: Odds = Odds { holds: 0.5, misses: 0.02 };
     /// The odds of any other in a loop. Where it is random, a wrong branch costs far more than a
     /// wrong select does where it is not.
-    const DATA: Odds = Odds { holds: 0.5, misses: 0.4 };
+    pub const DATA: Odds = Odds { holds: 0.5, misses: 0.4 };
 
-    fn of(hint: Hint) -> Odds {
+    pub fn of(hint: Hint) -> Odds {
         let (holds, misses) = match hint {
             Hint::Likely => (1.0, 0.0),
             Hint::Usual => (0.9, 0.05),
+            Hint::Predictable => (0.5, 0.0),
             Hint::None => (0.5, 0.25),
             Hint::Unpredictable => (0.5, 0.5),
             Hint::Unusual => (0.1, 0.05),
@@ -70,6 +73,23 @@ impl Estimate {
     }
 }
 
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "saves {:.1} cycles and loses {:.1} to mispredictions", self.saved, self.lost)
+    }
+}
+
+/// Weighs a branch that skips half of `work`, and has this share of misses.
+pub fn of_arms(
+    function: &Function,
+    target: &Target,
+    work: impl Iterator<Item = Value>,
+    misses: f32,
+) -> Estimate {
+    let cycles: f32 = work.map(|value| cost(function, target, value)).sum();
+    Estimate { saved: cycles / 2.0, lost: misses * PENALTY }
+}
+
 impl Choice<'_> {
     /// Weighs a branch against the selects. `trip` is the innermost loop that they are in.
     pub fn estimate(&self, function: &Function, target: &Target, trip: Option<&Trip>) -> Estimate {
@@ -90,12 +110,18 @@ impl Choice<'_> {
     }
 }
 
+/// The cycles that are saved by not running an instruction.
 fn cost(function: &Function, target: &Target, value: Value) -> f32 {
-    let Inst { kind, ty, ref args, .. } = function[value];
-    let last = *args.last().expect("an instruction that can move has an operand");
-    // A load that is not needed may also miss the cache.
-    let weight = if kind == Kind::Load { 2 } else { 1 };
-    (weight * target.cost(kind, ty, function.ty(last), function.as_constant(last).is_some())) as f32
+    let inst = &function[value];
+    let Some(&last) = inst.args.last() else { return latency(inst) };
+    let is_by_constant = function.as_constant(last).is_some();
+    let slots = target.cost(inst.kind, inst.ty, function.ty(last), is_by_constant) as f32;
+    match latency(inst) {
+        // A load may also miss the cache, and a slow unit does one thing at a time.
+        _ if inst.kind == Kind::Load => slots,
+        slow @ 10.0.. if !is_by_constant || inst.ty.is_float() => slow,
+        _ => slots / WIDTH,
+    }
 }
 
 /// The cycles from an instruction's operands to its result.

@@ -1,6 +1,7 @@
 //! The passes that shape scalar code for the instruction selector, after all else is done.
 
 pub mod addresses;
+pub mod branches;
 mod choice;
 pub mod compares;
 pub mod extensions;

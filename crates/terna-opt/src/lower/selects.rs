@@ -63,13 +63,11 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
 }
 
 fn reason_to_branch(hint: Hint, estimate: Estimate, force: bool) -> Option<String> {
-    let Estimate { saved, lost } = estimate;
     match hint {
         Hint::Unpredictable => None,
         Hint::Likely | Hint::Unlikely => Some("its condition nearly always goes one way".into()),
-        _ if estimate.favours_branch() => {
-            Some(format!("it saves {saved:.1} cycles, and loses {lost:.1} to mispredictions"))
-        }
+        Hint::Predictable => Some("its condition is predictable".into()),
+        _ if estimate.favours_branch() => Some(format!("it {estimate}")),
         _ => force.then(|| "it was forced".into()),
     }
 }

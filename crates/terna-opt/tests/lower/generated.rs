@@ -1,10 +1,15 @@
 //! Random loops with branches, selects, extensions and chosen addresses.
 
 use fastrand::Rng;
-use terna_ir::{Builder, Edge, Flags, Function, Hint, Op, Type, Value};
+use terna_ir::{Builder, Edge, Flags, Function, Hint, Interval, Kind, Op, Trap, Type, Value};
 
-const PASSES: [&str; 4] =
-    ["promote-extensions", "select-to-branch", "reuse-compare", "sink-addresses"];
+const PASSES: [&str; 5] = [
+    "branch-to-select",
+    "promote-extensions",
+    "select-to-branch",
+    "reuse-compare",
+    "sink-addresses",
+];
 const CARRIED: [Type; 3] = [Type::I8, Type::I64, Type::PTR];
 
 struct Generator<'a> {
@@ -12,6 +17,8 @@ struct Generator<'a> {
     random: Rng,
     /// The values in scope.
     pool: Vec<Value>,
+    /// An array of 64-bit elements, and its length.
+    array: (Value, Value),
 }
 
 impl Generator<'_> {
@@ -45,6 +52,22 @@ impl Generator<'_> {
         self.b.op_with(Op::Offset, address, bytes)
     }
 
+    /// An element of the array, with a check that fails now and then.
+    fn element(&mut self) -> Value {
+        let ((array, length), seed) = (self.array, self.value(Type::I64));
+        let (natural, trap) = (self.b.op_with(Op::And, seed, 31), Trap(self.random.u32(..)));
+        let mut index = self.b.op_with(Op::Sub, natural, 1);
+        if self.random.bool() {
+            index = self.b.index(index, length, trap);
+        } else {
+            index = natural;
+            let is_inside = self.b.op(Op::ULt, &[index, length]);
+            self.b.check(is_inside, trap, &[index]);
+        }
+        let bytes = self.b.op_with(Op::Mul, index, 8);
+        self.b.op(Op::Offset, &[array, bytes])
+    }
+
     fn comparison(&mut self, ops: &[Op], operands: [Value; 2]) -> Value {
         let op = self.choose(ops);
         self.b.op(op, &operands)
@@ -55,6 +78,7 @@ impl Generator<'_> {
         let ty = self.choose(&[Type::I8, Type::I64]);
         let (x, y, narrow) = (self.value(ty), self.value(ty), self.value(Type::I8));
         let value = match self.random.u8(..11) {
+            0 if self.random.u8(..3) == 0 => self.element(),
             0 => self.address(),
             1 => {
                 let address = self.value(Type::PTR);
@@ -127,9 +151,14 @@ impl Generator<'_> {
 fn generate(seed: u64) -> Function {
     let mut function = Function::new("generated");
     let types = [Type::PTR, Type::PTR, Type::I8, Type::I64, Type::BOOL];
-    let pool = types.map(|ty| function.add_param(Function::ENTRY, ty)).into();
-    let b = Builder::new(&mut function, Function::ENTRY);
-    let mut g = Generator { b, random: Rng::with_seed(seed), pool };
+    let pool: Vec<Value> = types.map(|ty| function.add_param(Function::ENTRY, ty)).into();
+    let mut b = Builder::new(&mut function, Function::ENTRY);
+    let length = b.op_with(Op::And, pool[3], 1);
+    let length = b.op_with(Op::Add, length, 29);
+    b.function.ranges.insert(length, Interval { min: 0, max: 30 });
+    let extent = [pool[1], b.int(Type::I64, 0), b.op_with(Op::Mul, length, 8)];
+    let array = (b.inst(Kind::Buffer, Type::PTR, &extent), length);
+    let mut g = Generator { b, random: Rng::with_seed(seed), pool, array };
     g.statements(0);
     let header = g.b.add_block(CARRIED.into_iter().chain([Type::I32]));
     let (start, zero) = (CARRIED.map(|ty| g.value(ty)), g.b.int(Type::I32, 0));

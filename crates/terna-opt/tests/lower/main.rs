@@ -1,6 +1,7 @@
 //! The passes that shape scalar code: text in, text out, and checked by the interpreter.
 
 mod addresses;
+mod branches;
 mod cleaning;
 mod compares;
 mod extensions;

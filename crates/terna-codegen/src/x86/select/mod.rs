@@ -193,6 +193,7 @@ impl<'a> Selector<'a> {
         match (inst.kind, &inst.args[..]) {
             (Kind::Pure(op), args) => return self.pure(value, op, args),
             (Kind::Buffer, &[address, ..]) => return Some(self.reg(address)),
+            (Kind::Scratch, []) => return Some(self.define(Opcode::Scratch, GENERAL, 8, &[])),
             (Kind::Index(trap), &[index, length]) => return Some(self.index(trap, index, length)),
             (Kind::Call(service), args) => return Some(self.call_service(service, args)),
             (Kind::Load, &[address]) => {
