@@ -105,6 +105,15 @@ def with_terna(case: Case, pattern: str, n: int) -> Runner:
     return Runner(terna.jit(case.function))
 
 
+def with_tuned_terna(case: Case, pattern: str, n: int) -> Runner:
+    """Tuned on data of the same pattern, from a seed that is never timed."""
+    import terna
+
+    kernel = terna.jit(case.function)
+    kernel.tune(*case.args(n, pattern, seed=1 << 20))
+    return Runner(kernel)
+
+
 @cache
 def numba_function(function: Callable[..., Any]) -> Any:
     import numba
@@ -123,6 +132,7 @@ def with_numpy(case: Case, pattern: str, n: int) -> Runner | None:
 
 PEERS: dict[str, Callable[[Case, str, int], Runner | None]] = {
     "terna": with_terna,
+    "tuned": with_tuned_terna,
     **{name: partial(with_compiler, command) for name, command in COMPILERS.items()},
     "numba": with_numba,
     "numpy": with_numpy,

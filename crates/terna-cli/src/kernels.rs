@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use terna::kernel::{self, ArgumentType, Backend, Callable, Kernel, Options, Script, Source};
+use terna::kernel::{
+    self, ArgumentType, Backend, Callable, Kernel, Options, Script, Source, Tuner,
+};
 
 use self::inputs::Input;
 use crate::failure::{Failure, note};
@@ -48,6 +50,9 @@ struct Call {
     /// Let float sums and products be computed in another order
     #[arg(long, alias = "fastmath")]
     fast_math: bool,
+    /// First measure the function on copies of the arguments, to choose branches or selects
+    #[arg(long)]
+    tune: bool,
     /// What runs the code: native, avx512, avx2, cranelift or interpreter
     #[arg(long, value_name = "NAME", default_value = "native", help_heading = "Debugging")]
     backend: Backend,
@@ -153,7 +158,11 @@ impl Call {
             skip: self.skip,
             ..Options::default()
         };
-        Ok(Loaded { script, function, inputs, options, files })
+        let mut loaded = Loaded { script, function, inputs, options, files };
+        if self.tune {
+            loaded.tune()?;
+        }
+        Ok(loaded)
     }
 }
 
@@ -166,6 +175,16 @@ impl Loaded {
         let signature = self.signature();
         Kernel::compile(&self.function, &signature, &mut self.script, &self.options)
             .map_err(Failure::input)
+    }
+
+    fn tune(&mut self) -> Result<(), Failure> {
+        let signature = self.signature();
+        let tuner = Tuner::new(&self.function, &signature, &mut self.script, &self.options);
+        let mut arguments = Vec::from_iter(self.inputs.iter_mut().map(Input::argument));
+        let tuning = tuner.map_err(Failure::input)?.tune(&mut arguments).map_err(raised)?;
+        note(format_args!("tuned: {tuning}"));
+        self.options.tuning = Some(tuning);
+        Ok(())
     }
 
     /// Refuses to write over a file that was read.
@@ -201,6 +220,11 @@ fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         .map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
 }
 
+fn raised(exception: kernel::Exception) -> Failure {
+    note(format_args!("{exception:#}"));
+    Failure::Reported
+}
+
 fn print(line: impl Display) -> Result<(), Failure> {
     writeln!(io::stdout(), "{line}").map_err(Failure::Output)
 }
@@ -218,10 +242,7 @@ impl Run {
         let compile_time = start.elapsed();
 
         let pristine = self.time.then(|| call.inputs.clone());
-        let result = inputs::call(&kernel, &mut call.inputs).map_err(|exception| {
-            note(format_args!("{exception:#}"));
-            Failure::Reported
-        })?;
+        let result = inputs::call(&kernel, &mut call.inputs).map_err(raised)?;
         for (position, path) in saves {
             match (position.map(|position| &call.inputs[position]), &result) {
                 (Some(Input::Array(array)), _) | (None, kernel::Output::Array(array)) => {

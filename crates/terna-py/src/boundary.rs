@@ -15,7 +15,7 @@ use pyo3::types::PyType;
 use smallvec::SmallVec;
 use terna::kernel::{
     Allocation, ArgumentType, ArrayType, DType, Exception, Kernel, Layout, MAX_DIMENSIONS, Output,
-    OutputArray, Owner, RawArguments, Scalar, ScalarType,
+    OutputArray, Owner, RawArguments, Scalar, ScalarType, Tuner, Tuning,
 };
 
 /// The dtype, if it is one that kernels support, in this machine's byte order.
@@ -145,6 +145,12 @@ impl<'py> Frame<'py> {
             unsafe { kernel.call_raw(arguments.0) }
         };
         if nogil { py.detach(call) } else { call() }
+    }
+
+    /// Measures a function that is for the types which the `push` methods gave.
+    pub fn tune(&self, tuner: &Tuner) -> Result<Tuning, Exception> {
+        // SAFETY: as for `run`. The gaps in a view belong to the array that it is a view of.
+        unsafe { tuner.tune_raw(&self.raw) }
     }
 
     /// The array that a kernel returned. An argument that is returned whole keeps its identity.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
-use terna::kernel::{self, ArgumentType, Kernel};
+use terna::kernel::{self, ArgumentType, Exception, Kernel, Options, Tuner, Tuning};
 
 use crate::arguments::{self, Signature};
 use crate::boundary::Frame;
@@ -22,15 +22,24 @@ struct Specialization {
     guards: Guards,
     /// Indexed by the kernel's object ids.
     objects: Vec<Py<PyAny>>,
+    tuning: Option<Tuning>,
+}
+
+/// Adds the arrays that the code reads by name, if their types are still as they were.
+fn push_captured<'py>(
+    py: Python<'py>,
+    kernel: &Kernel,
+    objects: &[Py<PyAny>],
+    frame: &mut Frame<'py>,
+) -> bool {
+    kernel.captured().iter().all(|(id, ty)| frame.push_array(objects[id.0].bind(py)) == Some(*ty))
+}
+
+fn raised(py: Python<'_>, exception: Exception, objects: &[Py<PyAny>]) -> PyResult<PyErr> {
+    interrupt::take_raised().map_or_else(|| results::error(py, exception, objects), Ok)
 }
 
 impl Specialization {
-    /// Adds the arrays that the code reads by name, if their types are still as they were.
-    fn push_captured<'py>(&self, py: Python<'py>, frame: &mut Frame<'py>) -> bool {
-        let mut captured = self.kernel.captured().iter();
-        captured.all(|(id, ty)| frame.push_array(self.objects[id.0].bind(py)) == Some(*ty))
-    }
-
     fn run<'py>(
         &self,
         py: Python<'py>,
@@ -39,10 +48,7 @@ impl Specialization {
     ) -> PyResult<Bound<'py, PyAny>> {
         match frame.run(py, &self.kernel, nogil) {
             Ok(output) => results::value(py, frame, output),
-            Err(exception) => Err(match interrupt::take_raised() {
-                Some(raised) => raised,
-                None => results::error(py, exception, &self.objects)?,
-            }),
+            Err(exception) => Err(raised(py, exception, &self.objects)?),
         }
     }
 }
@@ -85,12 +91,12 @@ impl Dispatcher {
             call.read(this, args, kwargs)?;
             let code = match dispatcher.find(&call.signature) {
                 Some(code) if code.guards.hold(py) => code,
-                _ => dispatcher.compile(py, &call.signature)?,
+                _ => dispatcher.compile(py, &call.signature, None)?,
             };
-            if code.push_captured(py, &mut call.frame) {
+            if push_captured(py, &code.kernel, &code.objects, &mut call.frame) {
                 return code.run(py, &mut call.frame, dispatcher.settings.get().nogil);
             }
-            dispatcher.compile(py, &call.signature)?;
+            dispatcher.compile(py, &call.signature, None)?;
         }
     }
 
@@ -105,11 +111,43 @@ impl Dispatcher {
     ) -> PyResult<Explanation> {
         let mut call = Call::new();
         call.read(this, args, kwargs)?;
-        let Dispatcher { py_func, settings, .. } = this.get();
-        let (explanation, _) = Program::translate(py_func.bind(this.py()), |callable, host| {
-            kernel::explain(callable, &call.signature, host, &settings.get().options)
-        })?;
+        let (py, dispatcher) = (this.py(), this.get());
+        let current = dispatcher.find(&call.signature).filter(|code| code.guards.hold(py));
+        let options = dispatcher.options(current.and_then(|code| code.tuning.clone()));
+        let (explanation, _) =
+            Program::translate(dispatcher.py_func.bind(py), |callable, host| {
+                kernel::explain(callable, &call.signature, host, &options)
+            })?;
         Ok(Explanation(explanation))
+    }
+
+    /// Measures the function on copies of these arguments, and keeps the fastest code for their
+    /// types. Returns a summary; `explain` then gives the figures behind each choice.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn tune<'py>(
+        this: &Bound<'py, Dispatcher>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<String> {
+        let (py, dispatcher) = (this.py(), this.get());
+        loop {
+            let mut call = Call::new();
+            call.read(this, args, kwargs)?;
+            let options = dispatcher.options(None);
+            let (tuner, program) =
+                Program::translate(dispatcher.py_func.bind(py), |callable, host| {
+                    Tuner::new(callable, &call.signature, host, &options)
+                })?;
+            let objects = Vec::from_iter(program.objects.into_iter().map(Bound::unbind));
+            if push_captured(py, tuner.untuned(), &objects, &mut call.frame) {
+                let tuning = call
+                    .frame
+                    .tune(&tuner)
+                    .or_else(|exception| Err(raised(py, exception, &objects)?))?;
+                let summary = tuning.to_string();
+                return dispatcher.compile(py, &call.signature, Some(tuning)).map(|_| summary);
+            }
+        }
     }
 
     /// The types of the arguments for which there is compiled code, as text.
@@ -142,15 +180,25 @@ impl Dispatcher {
         self.lock().iter().find(|code| *code.signature == *signature).cloned()
     }
 
+    fn options(&self, tuning: Option<Tuning>) -> Options {
+        Options { tuning, ..self.settings.get().options.clone() }
+    }
+
     /// Compiles for `signature`, in place of any earlier code for it.
     #[cold]
-    fn compile(&self, py: Python<'_>, signature: &[ArgumentType]) -> PyResult<Arc<Specialization>> {
+    fn compile(
+        &self,
+        py: Python<'_>,
+        signature: &[ArgumentType],
+        tuning: Option<Tuning>,
+    ) -> PyResult<Arc<Specialization>> {
+        let options = self.options(tuning);
         let (kernel, program) = Program::translate(self.py_func.bind(py), |callable, host| {
-            Kernel::compile(callable, signature, host, &self.settings.get().options)
+            Kernel::compile(callable, signature, host, &options)
         })?;
         let objects = program.objects.into_iter().map(Bound::unbind).collect();
-        let (signature, guards) = (signature.into(), program.guards);
-        let code = Arc::new(Specialization { signature, kernel, guards, objects });
+        let (signature, guards, tuning) = (signature.into(), program.guards, options.tuning);
+        let code = Arc::new(Specialization { signature, kernel, guards, objects, tuning });
         let mut compiled = self.lock();
         let stale = compiled.iter().position(|old| old.signature == code.signature);
         let stale = stale.map(|place| compiled.remove(place));

@@ -29,7 +29,15 @@ impl Settings {
         let skip = skip.iter().map(|name| pass_named(name)).collect::<PyResult<_>>()?;
         let backend =
             backend.parse::<Backend>().map_err(|e| PyValueError::new_err(e.to_string()))?;
-        let options = Options { fastmath, interruptible: true, backend, skip, force, exact_merges };
+        let options = Options {
+            fastmath,
+            interruptible: true,
+            backend,
+            skip,
+            tuning: None,
+            force,
+            exact_merges,
+        };
         Ok(Settings { nogil, options })
     }
 }

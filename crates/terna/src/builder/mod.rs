@@ -42,7 +42,7 @@ pub use self::control::Variable;
 pub use self::expr::{Expr, Operand};
 pub use self::slice::Slice;
 use crate::kernel::{
-    ArgumentType, DType, Explanation, Kernel, Options, Place, ScalarType, Source, Unit,
+    ArgumentType, DType, Explanation, Kernel, Options, Place, ScalarType, Source, Tuner, Unit,
 };
 
 /// A function that is being built. Its methods append code to it, in the order of their calls.
@@ -142,6 +142,11 @@ impl Builder {
     /// Compiles what has been built, and says what was done to each loop and why not more.
     pub fn explain(&self, options: &Options) -> Result<Explanation, BuildError> {
         Ok(Explanation::of(self.unit(options)?, options)?)
+    }
+
+    /// Gets what has been built ready to be measured.
+    pub fn tuner(&self, options: &Options) -> Result<Tuner, BuildError> {
+        Ok(Tuner::of(self.unit(options)?, options)?)
     }
 
     #[track_caller]

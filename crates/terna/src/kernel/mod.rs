@@ -31,6 +31,7 @@ mod options;
 mod output;
 mod raw;
 mod script;
+mod tune;
 
 use terna_ir::Function;
 use terna_kernel::Interface;
@@ -43,6 +44,7 @@ pub use self::options::{Backend, Options, pass_names};
 pub use self::output::{Exception, Output, OutputArray, Owner, Value};
 pub use self::raw::{Allocation, RawArguments};
 pub use self::script::{Script, ScriptError};
+pub use self::tune::{Tuner, Tuning};
 pub use terna_codegen::set_interrupt_hook;
 pub use terna_kernel::{
     ArgumentType, ArrayType, Callable, DType, Definition, ExceptionClass, Host, Layout,
@@ -135,7 +137,10 @@ impl Unit {
         let backend = options.backend.resolve()?;
         let target =
             backend.map_or_else(terna_codegen::host_target, terna_codegen::Backend::target);
-        let remarks = terna_opt::optimize(&mut ir, &options.passes(target), observe);
+        let mut passes = options.passes(target);
+        let tuning = options.tuning.as_ref();
+        let mut remarks = tuning.map_or_else(Vec::new, |tuning| tuning.apply(&mut ir, &mut passes));
+        remarks.extend(terna_opt::optimize(&mut ir, &passes, observe));
         let engine = match backend {
             Some(backend) => Engine::Native(backend.compile(&ir)?),
             None => Engine::Interpreted(Box::new(ir)),

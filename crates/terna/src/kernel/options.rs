@@ -16,6 +16,8 @@ pub struct Options {
     pub backend: Backend,
     /// The passes to leave out, from among the [`pass_names`].
     pub skip: Vec<&'static str>,
+    /// What a [`Tuner`](super::Tuner) found for the same function and types.
+    pub tuning: Option<super::Tuning>,
     /// For tests: transform wherever it is legal, even if it does not pay.
     pub force: bool,
     /// For tests: constants too keep their types where paths merge, as they do in Python.

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use smallvec::{SmallVec, smallvec};
 use terna_ir::interpret::{self, Memory};
@@ -13,8 +14,10 @@ use terna_kernel::{LONGEST_AXIS, Root};
 use super::output::Reader;
 use super::{
     Argument, ArgumentType, Array, ArrayType, Engine, Exception, Kernel, Output, OutputArray,
-    Owner, Value,
+    Owner, Tuner, Tuning, Value,
 };
+
+const CACHE_LINE: usize = 64;
 
 /// The arguments of a call, as numbers and addresses. Making them allocates nothing.
 #[derive(Clone, Debug)]
@@ -107,11 +110,7 @@ impl Kernel {
     ///
     /// Arguments of other types than it was compiled for raise `TypeError`.
     pub fn call(&self, arguments: &mut [Argument<'_>]) -> Result<Value, Exception> {
-        let captured = self.captured().iter().map(|&(_, ty)| ArgumentType::Array(ty));
-        let expected = self.signature.iter().cloned().chain(captured);
-        super::argument::check(expected, arguments)?;
-        let mut raw = RawArguments::new();
-        arguments.iter_mut().for_each(|argument| argument.add_to(&mut raw));
+        let mut raw = self.checked(arguments)?;
         // SAFETY: the types were just checked. Each array is a whole borrow that outlives the
         // call, and a unique one if it is writable. Booleans are stored only as 0 and 1.
         let output = unsafe { self.call_raw(&mut raw) }?;
@@ -131,6 +130,17 @@ impl Kernel {
             })
         });
         copied.map_err(|error| Exception::of_call("MemoryError", error.to_string()))
+    }
+
+    /// The arguments as numbers and addresses, if they have the types that it was compiled for.
+    #[inline]
+    fn checked(&self, arguments: &mut [Argument<'_>]) -> Result<RawArguments, Exception> {
+        let captured = self.captured().iter().map(|&(_, ty)| ArgumentType::Array(ty));
+        let expected = self.signature.iter().cloned().chain(captured);
+        super::argument::check(expected, arguments)?;
+        let mut raw = RawArguments::new();
+        arguments.iter_mut().for_each(|argument| argument.add_to(&mut raw));
+        Ok(raw)
     }
 
     /// Calls the kernel, checking nothing. `arguments` can be used again.
@@ -213,13 +223,8 @@ impl Kernel {
         arrays
     }
 
-    /// Runs the IR on a copy of the arrays, where a stray access is caught, then copies back.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Kernel::call_raw`]. The bytes between an array's elements must be readable too.
-    #[cold]
-    unsafe fn interpret(&self, function: &Function, words: &[u64]) -> Result<Output, Exception> {
+    /// The memory of the arrays: each stretch, with the first word of each array that is in it.
+    fn regions(&self, words: &[u64]) -> Vec<(Range<u64>, Vec<usize>)> {
         let inputs = self.interface.inputs.iter().zip(self.array_types());
         let mut extents: Vec<_> = inputs.map(|(&at, ty)| (extent(&words[at..], ty), at)).collect();
         extents.sort_by_key(|(extent, _)| extent.start);
@@ -234,7 +239,17 @@ impl Kernel {
                 None => regions.push((extent, vec![at])),
             }
         }
+        regions
+    }
 
+    /// Runs the IR on a copy of the arrays, where a stray access is caught, then copies back.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::call_raw`]. The bytes between an array's elements must be readable too.
+    #[cold]
+    unsafe fn interpret(&self, function: &Function, words: &[u64]) -> Result<Output, Exception> {
+        let regions = self.regions(words);
         let (mut memory, mut words, mut copies) = (Memory::default(), words.to_vec(), Vec::new());
         let frame_bytes = 8 * self.interface.frame_words;
         words[0] = memory.allocate(vec![0; frame_bytes]);
@@ -264,6 +279,60 @@ impl Kernel {
             Some((slot, address, Arc::new(Allocation::copy_of(memory.allocation(address)?))))
         });
         self.finish(&outcome, &words, &allocations.collect::<Vec<_>>())
+    }
+}
+
+impl Tuner {
+    /// Measures the kernel on these arguments, which are as for [`Kernel::call`], and are left
+    /// as they are. If it raises an exception, so does this.
+    pub fn tune(&self, arguments: &mut [Argument<'_>]) -> Result<Tuning, Exception> {
+        let raw = self.untuned().checked(arguments)?;
+        // SAFETY: as for `Kernel::call`. Its arrays have no gaps.
+        unsafe { self.tune_raw(&raw) }
+    }
+
+    /// Measures the kernel, checking nothing. What it may write to is copied first.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::call_raw`] of the [untuned](Tuner::untuned) kernel. The bytes between an
+    /// array's elements must be readable too.
+    pub unsafe fn tune_raw(&self, arguments: &RawArguments) -> Result<Tuning, Exception> {
+        let kernel = self.untuned();
+        let inputs = kernel.interface.inputs.iter().zip(kernel.array_types());
+        let writable: Vec<usize> = inputs.filter(|it| it.1.is_writable).map(|it| *it.0).collect();
+        let (mut moved, mut copies) = (arguments.clone(), Vec::new());
+        for (region, members) in kernel.regions(&arguments.words) {
+            if !members.iter().any(|at| writable.contains(at)) {
+                continue;
+            }
+            let (mut room, length) = (Vec::<u8>::new(), (region.end - region.start) as usize);
+            room.try_reserve_exact(length + CACHE_LINE).map_err(|_| {
+                Exception::of_call("MemoryError", "no room to copy the arguments".into())
+            })?;
+            // The copy lies in its cache lines as the original does.
+            let shift = (region.start as usize).wrapping_sub(room.as_ptr().addr()) % CACHE_LINE;
+            let copy = room.as_mut_ptr().wrapping_add(shift);
+            for at in members {
+                moved.words[at] =
+                    copy.expose_provenance() as u64 + (moved.words[at] - region.start);
+            }
+            copies.push((pointer(region.start), copy, length, room));
+        }
+        self.search(&mut |kernel, records| {
+            for &(original, copy, length, _) in &copies {
+                // SAFETY: the caller vouches for the original, and the copy lies within its room.
+                unsafe { original.copy_to_nonoverlapping(copy, length) };
+            }
+            let mut arguments = moved.clone();
+            arguments.words.extend(records.map(|it| it.as_mut_ptr().expose_provenance() as u64));
+            let start = Instant::now();
+            // SAFETY: the kernel is for the same types, and the copies are laid out as the
+            // originals are. One that is instrumented is given a record for each of its sites.
+            let result = unsafe { kernel.call_raw(&mut arguments) };
+            let time = start.elapsed();
+            result.map(|_| time)
+        })
     }
 }
 
