@@ -2,6 +2,7 @@
 
 mod clean;
 mod counter;
+mod fit;
 mod hoist;
 mod if_convert;
 mod legalize;

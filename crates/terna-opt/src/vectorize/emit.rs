@@ -14,7 +14,7 @@ use super::body::Body;
 use super::lanes::{Lanes, Stage};
 use super::plan::Plan;
 use super::schemes::Scheme;
-use super::terms::{States, Terms};
+use super::terms::{States, TermMap, Terms};
 
 /// The most trips that the scalar loop makes before vector code is tried again.
 const LONGEST_WAIT: i64 = 1 << 12;
@@ -25,7 +25,7 @@ pub fn emit(
     function: &mut Function,
     preheader: Block,
     blocks: &[Block],
-    terms: &Terms,
+    terms: &mut Terms,
     body: &Body,
     plan: &Plan,
 ) {
@@ -36,9 +36,14 @@ pub fn emit(
     // Beside the state, both take how many trips the scalar loop last waited, or is to wait.
     let [entry, resume] = [(); 2].map(|()| ir.add_block(types.iter().copied().chain([Type::I64])));
     let no_wait = ir.int(Type::I64, 0);
+    let start =
+        match plan.gates.retries && starts_on_border(ir.function, preheader, terms, body, plan) {
+            true => (resume, ir.int(Type::I64, 1)),
+            false => (entry, no_wait),
+        };
     let edge = &mut ir.function[preheader].exit.edges_mut()[0];
-    edge.target = entry;
-    edge.args.push(no_wait);
+    edge.target = start.0;
+    edge.args.push(start.1);
 
     let mut params = ir.switch_to(resume);
     if plan.gates.retries {
@@ -84,6 +89,24 @@ pub fn emit(
     states.truncate(types.len());
     states.push(ir.op(Op::Select, &[was_short, longer_wait, least_wait]));
     ir.jump(resume, &states);
+}
+
+/// Whether the constants that the loop starts with already fail a gate, as in a stencil.
+fn starts_on_border(
+    function: &Function,
+    preheader: Block,
+    terms: &mut Terms,
+    body: &Body,
+    plan: &Plan,
+) -> bool {
+    let mut starts = TermMap::default();
+    for (state, &start) in body.states.iter().zip(&function[preheader].exit.edges()[0].args) {
+        if let Some(bits) = function.as_constant(start) {
+            starts.insert(state.current, terms.constant(function.ty(start), bits));
+        }
+    }
+    let never = terms.truth(false);
+    plan.gates.others.iter().any(|&gate| terms.substitute(gate, &mut starts) == never)
 }
 
 /// Makes the scalar loop go to `entry` after `wait` trips.

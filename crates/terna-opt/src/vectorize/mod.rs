@@ -61,7 +61,7 @@ fn vectorize(
     if !options.force && !plan.estimate.pays() {
         return Err(refuse("vectors would be no faster"));
     }
-    emit::emit(function, preheader, &data.blocks, &terms, &body, &plan);
+    emit::emit(function, preheader, &data.blocks, &mut terms, &body, &plan);
     Ok(Verdict::Vectorised {
         schemes: describe(&plan, !body.unsettled.is_empty()),
         lanes: plan.stages[0].lanes,

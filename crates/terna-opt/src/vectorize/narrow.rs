@@ -4,36 +4,12 @@
 //! bits only repeat the sign.
 
 use rustc_hash::FxHashMap;
-use terna_expr::{Facts, Node};
+use terna_expr::Node;
 use terna_ir::{Op, Type};
 
 use super::forecast::{self, Forecast, Need, Needs};
 use super::terms::{Operands, Source, TermMap, Terms};
-
-/// A width that holds a value, and the extension that brings the value back.
-#[derive(Clone, Copy)]
-pub struct Fit {
-    pub bits: u32,
-    pub extend: Op,
-}
-
-impl Fit {
-    /// The operator that does in these lanes what `op` does in wider ones.
-    pub fn op(self, op: Op) -> Op {
-        match op {
-            _ if self.extend != Op::UExtend => op,
-            Op::Lt => Op::ULt,
-            Op::Le => Op::ULe,
-            Op::Min => Op::UMin,
-            Op::Max => Op::UMax,
-            Op::Div | Op::Quot => Op::UDiv,
-            Op::Mod | Op::Rem => Op::UMod,
-            Op::Shr => Op::UShr,
-            Op::ToFloat => Op::UToFloat,
-            _ => op,
-        }
-    }
-}
+use crate::fit::Fit;
 
 pub struct Narrower<'a> {
     pub terms: &'a mut Terms,
@@ -96,14 +72,7 @@ impl<'a> Narrower<'a> {
         let ranges = || nodes.iter().map(|&node| self.terms.facts(node).signed());
         let least = i128::from(ranges().map(|range| range.min).min()?) * i128::from(count);
         let most = i128::from(ranges().map(|range| range.max).max()?) * i128::from(count);
-        let widths =
-            [8, 16, 32].into_iter().filter(|bits| (self.least_bits..ty.bits()).contains(bits));
-        widths.flat_map(|bits| [Op::Extend, Op::UExtend].map(|extend| Fit { bits, extend })).find(
-            |&fit| {
-                let (low, high) = limits(fit);
-                i128::from(low) <= least && most <= i128::from(high)
-            },
-        )
+        Fit::of(least, most, self.least_bits..ty.bits())
     }
 
     /// Gives narrow ranges to the wide values that narrow ones are mixed with: counters, and
@@ -158,7 +127,7 @@ impl<'a> Narrower<'a> {
         let fit = self
             .fit(&[x])
             .filter(|own| self.fit(&[x, bound]).is_none_or(|both| both.bits > own.bits))?;
-        let (low, high) = limits(fit);
+        let (low, high) = fit.limits();
         let raised = self.terms.op_with(Op::Max, bound, low);
         let nearest = self.terms.op_with(Op::Min, raised, high);
         let in_place = |x: Node, bound: Node| if is_first { [x, bound] } else { [bound, x] };
@@ -297,7 +266,7 @@ impl<'a> Narrower<'a> {
         let clamped = (least.max(range.min), most.min(range.max));
         let fit =
             self.fit_times(&[operands[0], operands[1], node], 1).filter(|fit| fit.bits <= 16)?;
-        let (low, high) = limits(fit);
+        let (low, high) = fit.limits();
         if clamped != (low.max(range.min), high.min(range.max)) || clamped.0 > clamped.1 {
             return None;
         }
@@ -310,15 +279,5 @@ impl<'a> Narrower<'a> {
         let narrow = [0, 1].map(|at| self.low(operands[at], fit.bits));
         let result = self.terms.op(op, &narrow);
         Some(self.terms.resize(result, bits, fit.extend))
-    }
-}
-
-/// The least and greatest numbers that the lanes hold.
-fn limits(fit: Fit) -> (i64, i64) {
-    let all = Facts::any(Type::int(fit.bits).elem);
-    if fit.extend == Op::Extend {
-        (all.signed().min, all.signed().max)
-    } else {
-        (0, all.unsigned().max as i64)
     }
 }

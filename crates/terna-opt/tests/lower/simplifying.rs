@@ -73,3 +73,20 @@ fn a_dominating_branch_decides_a_condition() {
     }";
     assert_snapshot!(after("simplify", text), @"");
 }
+
+#[test]
+fn bounds_on_a_float_decide_comparisons_and_narrow_its_conversion() {
+    let text = "fn f(x: f32) {
+        low: f32 = max x, 0.0:f32
+        clamped: f32 = min low, 2.0:f32
+        scaled: f32 = mul clamped, 127.5:f32
+        is_number: bool = eq scaled, scaled
+        check.1 is_number
+        again: bool = ne scaled, scaled
+        is_small: bool = lt scaled, 256.0:f32
+        is_smaller: bool = lt scaled, 255.0:f32
+        whole: i64 = to_int scaled
+        return again, is_small, is_smaller, whole
+    }";
+    assert_snapshot!(after("simplify", text), @"");
+}

@@ -48,6 +48,12 @@ impl Access {
         Access { order, place: step.place, origin: step.origin, ..self.clone() }
     }
 
+    /// How far `other` is from this access, if that is a constant.
+    fn distance_to(&self, other: &Access) -> Option<i64> {
+        let (Extent::Line(a), Extent::Line(b)) = (&self.extent, &other.extent) else { return None };
+        (a.step == b.step).then(|| b.start.add(-1, &a.start).as_constant())?
+    }
+
     /// The first address that `trips` trips may touch, and the end of the last.
     fn bounds(&self, terms: &mut Terms, trips: Node) -> Option<[Linear; 2]> {
         let line = match &self.extent {
@@ -89,9 +95,9 @@ pub fn test(
         return Err(Refusal::new("too many accesses might overlap", Origin::NONE));
     }
     for (index, store) in stores {
-        for (_, other) in
-            accesses.iter().enumerate().filter(|(at, other)| !other.is_store || *at > index)
-        {
+        let others =
+            accesses.iter().enumerate().filter(|(at, other)| !other.is_store || *at > index);
+        for other in &merged(store, others.map(|(_, other)| other)) {
             let pair = Pair { store, other, trips, group };
             let Some(Verdict { is_safe, may_repeat }) = pair.test(terms) else {
                 return Err(Refusal::new(
@@ -110,6 +116,28 @@ pub fn test(
         }
     }
     Ok(verdict)
+}
+
+/// Takes loads of neighbouring elements as one wider load, unless `store` is beside them too.
+fn merged<'a>(store: &Access, others: impl Iterator<Item = &'a Access>) -> Vec<Access> {
+    let mut wide: Vec<Access> = Vec::new();
+    for other in others {
+        let is_separate = other.is_store || store.distance_to(other).is_some();
+        let neighbour = wide.iter_mut().filter(|_| !is_separate).find_map(|known| {
+            let distance =
+                known.distance_to(other).filter(|distance| distance.unsigned_abs() < 256)?;
+            (!known.is_store && known.is_reread == other.is_reread).then_some((known, distance))
+        });
+        match neighbour {
+            Some((Access { extent: Extent::Line(line), size, order, place, .. }, distance)) => {
+                *line = line.plus(distance.min(0));
+                *size = (*size).max(distance + other.size) - distance.min(0);
+                (*order, *place) = ((*order).max(other.order), None);
+            }
+            _ => wide.push(other.clone()),
+        }
+    }
+    wide
 }
 
 struct Pair<'a> {

@@ -5,9 +5,10 @@ use terna_expr::Node;
 use terna_ir::{Op, Type, Value, Values};
 
 use super::{Scheme, identity};
+use crate::fit::Fit;
 use crate::vectorize::body::State;
 use crate::vectorize::lanes::{Lanes, Span, Stage};
-use crate::vectorize::narrow::{Fit, Narrower};
+use crate::vectorize::narrow::Narrower;
 use crate::vectorize::terms::{Operands, States, TermMap, Terms};
 
 /// How many numbers a lane that is narrower than their sum takes in before it is emptied.

@@ -8,8 +8,8 @@ use std::cmp::Ordering;
 use terna_expr::Node;
 use terna_ir::{Op, Type};
 
+use crate::fit::Fit;
 use crate::vectorize::body::{Body, State};
-use crate::vectorize::narrow::Fit;
 use crate::vectorize::split::split;
 use crate::vectorize::terms::{States, TermMap, Terms};
 

@@ -3,6 +3,8 @@
 //! The walk follows the dominator tree, so the branches and checks above an instruction are
 //! assumptions that can decide its conditions.
 
+mod floats;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -12,8 +14,10 @@ use terna_ir::{
     Type, Value, Values,
 };
 
+use self::floats::Floats;
 use crate::Context;
 use crate::counter::Counter;
+use crate::fit::Fit;
 use crate::lift;
 
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
@@ -24,6 +28,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         function,
         cfg: &cfg,
         simplifier: Simplifier::new(context.options.mode),
+        floats: Floats::default(),
         replacements: Replacements::default(),
         computed: FxHashMap::default(),
         arrivals: SecondaryMap::new(),
@@ -33,14 +38,17 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
     };
     enum Task {
         Enter(Block),
-        Leave(Scope),
+        Leave(Scope, usize),
     }
     let mut tasks = vec![Task::Enter(Function::ENTRY)];
     while let Some(task) = tasks.pop() {
         match task {
-            Task::Leave(scope) => walk.simplifier.leave(scope),
+            Task::Leave(integers, floats) => {
+                walk.simplifier.leave(integers);
+                walk.floats.leave(floats);
+            }
             Task::Enter(block) => {
-                tasks.push(Task::Leave(walk.simplifier.scope()));
+                tasks.push(Task::Leave(walk.simplifier.scope(), walk.floats.scope()));
                 if walk.visit(block) {
                     tasks.extend(cfg.children(block).iter().rev().copied().map(Task::Enter));
                 }
@@ -91,6 +99,7 @@ struct Walk<'a> {
     cfg: &'a Cfg,
     writing_cycles: SecondaryMap<Block, bool>,
     simplifier: Simplifier,
+    floats: Floats,
     nodes: SecondaryMap<Value, Option<Node>>,
     replacements: Replacements,
     /// The latest result of each computation, which serves wherever its block dominates.
@@ -206,9 +215,11 @@ impl Walk<'_> {
         }
         let Inst { ty, flags, origin, .. } = self.function[value];
         let operands: SmallVec<[Node; 3]> = args.iter().map(|&arg| self.node(arg)).collect();
-        let node = self.simplifier.build(op, ty, &operands);
+        let narrow = (op == Op::ToInt && ty == Type::I64).then(|| self.narrow_to_int(args[0]));
+        let node = narrow.flatten().unwrap_or_else(|| self.simplifier.build(op, ty, &operands));
         if ty == Type::BOOL
-            && let Some(holds) = self.simplifier.decide(node)
+            && let Some(holds) =
+                self.floats.decide(self.function, op, args).or_else(|| self.simplifier.decide(node))
         {
             return self.function.constant(ty, holds.into());
         }
@@ -220,8 +231,7 @@ impl Walk<'_> {
                 earlier
             }
             None if is_unchanged => {
-                self.function[self.block].insts.push(value);
-                self.bind(value, node);
+                self.add_pure(value, node);
                 value
             }
             _ => {
@@ -230,6 +240,21 @@ impl Walk<'_> {
                 simpler
             }
         }
+    }
+
+    /// A bounded float as an `i64`, in a form that shows how few bits it has.
+    fn narrow_to_int(&mut self, float: Value) -> Option<Node> {
+        let range = self.floats.truncated(self.function, float);
+        let fit = Fit::of(range.min.into(), range.max.into(), 8..32).or_else(|| {
+            let fits = i32::try_from(range.min).and(i32::try_from(range.max)).is_ok();
+            fits.then_some(Fit { bits: 32, extend: Op::Extend })
+        })?;
+        let float = self.node(float);
+        let mut node = self.simplifier.build(Op::ToInt, Type::I32, &[float]);
+        if fit.bits < 32 {
+            node = self.simplifier.build(Op::Narrow, Type::int(fit.bits), &[node]);
+        }
+        Some(self.simplifier.build(fit.extend, Type::I64, &[node]))
     }
 
     /// Keeps what was expected of a select that has only had its arms exchanged or simplified.
@@ -263,9 +288,17 @@ impl Walk<'_> {
         let args: Values =
             operands.iter().map(|&operand| self.emit(operand, inputs, origin)).collect();
         let value = self.function.add_inst(Inst { origin, ..Inst::new(Kind::Pure(op), ty, &args) });
+        self.add_pure(value, node);
+        value
+    }
+
+    fn add_pure(&mut self, value: Value, node: Node) {
         self.function[self.block].insts.push(value);
         self.bind(value, node);
-        value
+        if self.function.ty(value).is_float() {
+            let first = self.range(self.function[value].args[0]);
+            self.floats.define(self.function, value, first);
+        }
     }
 
     /// An index that cannot be negative needs at most a check.
@@ -371,12 +404,17 @@ impl Walk<'_> {
 
     fn decide(&mut self, condition: Value) -> Option<bool> {
         let node = self.node(condition);
-        (self.function.ty(condition) == Type::BOOL).then(|| self.simplifier.decide(node))?
+        let pure = self.function.as_pure(condition);
+        let by_bounds = pure.and_then(|(op, args)| self.floats.decide(self.function, op, args));
+        by_bounds.or_else(|| {
+            (self.function.ty(condition) == Type::BOOL).then(|| self.simplifier.decide(node))?
+        })
     }
 
     fn assume(&mut self, condition: Value, holds: bool) {
         let node = self.node(condition);
         self.simplifier.assume(node, holds);
+        self.floats.assume(self.function, condition, holds);
     }
 
     fn remember(&mut self, computation: Computation, value: Value) {
