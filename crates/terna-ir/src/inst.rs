@@ -158,7 +158,7 @@ pub struct Flags(u8);
 impl Flags {
     /// The empty set.
     pub const NONE: Flags = Flags(0);
-    /// Where the result matters, it did not overflow as a signed integer.
+    /// Where the result matters, it did not overflow as a signed integer or come from NaN.
     pub const NO_SIGNED_WRAP: Flags = Flags(1);
     /// Where the result matters, it did not overflow as an unsigned integer.
     pub const NO_UNSIGNED_WRAP: Flags = Flags(2);

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use terna_expr::eval;
 use terna_ir::{
-    Block, Builder, Elem, Function, Kind, Op, Replacements, Target, Type, Value, Values,
+    Block, Builder, Elem, Flags, Function, Kind, Op, Replacements, Target, Type, Value, Values,
 };
 
 pub fn run(function: &mut Function, blocks: &[Block], target: &Target) {
@@ -16,8 +16,11 @@ pub fn run(function: &mut Function, blocks: &[Block], target: &Target) {
             let inst = &mut expander.builder.function[value];
             inst.args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
             let (kind, ty, args) = (inst.kind, inst.ty, inst.args.clone());
+            let is_in_range =
+                kind == Kind::Pure(Op::ToInt) && inst.flags.contains(Flags::NO_SIGNED_WRAP);
             expander.builder.origin = inst.origin;
             if let Kind::Pure(op) = kind
+                && !(is_in_range && target.has(op, ty, expander.ty(args[0])))
                 && let Some(expansion) = expander.expand(op, ty, &args)
             {
                 replacements.insert(value, expansion);

@@ -156,6 +156,15 @@ impl Floats {
         (always || never).then_some(always != (op == Op::Ne))
     }
 
+    /// Whether a float is a number within the range of the signed `integer`.
+    pub fn fits(&self, function: &Function, value: Value, integer: Type) -> bool {
+        let (bounds, top) = (self.of(function, value), 2f64.powi(integer.bits() as i32 - 1));
+        is_bounded(function.ty(value))
+            && !bounds.may_be_nan
+            && -top <= bounds.low
+            && bounds.high < top
+    }
+
     /// The range of a float that is converted to an integer.
     pub fn truncated(&self, function: &Function, value: Value) -> Interval<i64> {
         let Bounds { low, high, may_be_nan } = self.of(function, value);

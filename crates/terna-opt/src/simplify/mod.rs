@@ -295,9 +295,12 @@ impl Walk<'_> {
     fn add_pure(&mut self, value: Value, node: Node) {
         self.function[self.block].insts.push(value);
         self.bind(value, node);
-        if self.function.ty(value).is_float() {
-            let first = self.range(self.function[value].args[0]);
+        let Inst { kind, ty, flags, ref args, .. } = self.function[value];
+        if ty.is_float() {
+            let first = self.range(args[0]);
             self.floats.define(self.function, value, first);
+        } else if kind == Kind::Pure(Op::ToInt) && self.floats.fits(self.function, args[0], ty) {
+            self.function[value].flags = flags.union(Flags::NO_SIGNED_WRAP);
         }
     }
 

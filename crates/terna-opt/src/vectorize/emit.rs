@@ -56,26 +56,31 @@ pub fn emit(
     params = ir.switch_to(entry);
     let last_wait = params.pop().expect("the wait is the last parameter");
     let shortest = plan.stages[plan.stages.len() - 1];
-    let least_wait = ir.int(Type::I64, if plan.work.stop.is_some() { shortest.trips() } else { 1 });
-    let doubled = ir.op(Op::Add, &[last_wait, last_wait]);
-    let capped = ir.op_with(Op::Min, doubled, LONGEST_WAIT);
-    let longer_wait = ir.op(Op::Max, &[capped, least_wait]);
+    let least_wait = if plan.work.stop.is_some() { shortest.trips() } else { 1 };
+    let longer_wait = |ir: &mut Builder<'_>| {
+        let doubled = ir.op(Op::Add, &[last_wait, last_wait]);
+        let capped = ir.op_with(Op::Min, doubled, LONGEST_WAIT);
+        ir.op_with(Op::Max, capped, least_wait)
+    };
+    let [give_up, back_off] = [false, true].map(|will_retry| {
+        ir.block = ir.add_block([]);
+        // A wait of zero wraps around, and so never ends.
+        let wait = if will_retry { longer_wait(&mut ir) } else { no_wait };
+        ir.jump(resume, &[&params[..], &[wait]].concat());
+        ir.block
+    });
 
-    let lanes = Lanes::new(ir, terms, body, &plan.work, &params);
-    let mut emitter = Emitter { lanes, plan, schemes: plan.work.roles.schemes() };
-    // A wait of zero wraps around, and so never ends.
-    let gates = plan.gates.is_long_enough.map(|gate| (gate, no_wait)).into_iter();
-    for (gate, wait) in gates.chain(plan.gates.others.iter().map(|&gate| (gate, longer_wait))) {
-        let lanes = &mut emitter.lanes;
+    ir.switch_to(entry);
+    let mut lanes = Lanes::new(ir, terms, body, &plan.work, &params);
+    for (index, &gate) in plan.gates.conditions.iter().enumerate() {
         let (holds, onward) = (lanes.at_entry(gate), lanes.ir.add_block([]));
-        lanes.ir.branch(
-            holds,
-            Edge::new(onward, &[]),
-            Edge::new(resume, &[&params[..], &[wait]].concat()),
-        );
+        let otherwise = if index < plan.gates.final_count { give_up } else { back_off };
+        let edges = [onward, otherwise].map(|target| Edge::new(target, &[]));
+        lanes.ir.exit(Exit::Branch(holds, edges, Hint::Usual));
         (lanes.ir.block, lanes.setup) = (onward, onward);
     }
 
+    let mut emitter = Emitter { lanes, plan, schemes: plan.work.roles.schemes() };
     let mut progress = Progress {
         trip: emitter.lanes.ir.int(Type::I64, 0),
         values: emitter.schemes.iter().map(|scheme| scheme.start(&mut emitter.lanes)).collect(),
@@ -87,7 +92,8 @@ pub fn emit(
     let ir = &mut emitter.lanes.ir;
     let was_short = ir.op_with(Op::Lt, progress.trip, WORTHWHILE_RUN * shortest.trips());
     states.truncate(types.len());
-    states.push(ir.op(Op::Select, &[was_short, longer_wait, least_wait]));
+    let waits = [was_short, longer_wait(ir), ir.int(Type::I64, least_wait)];
+    states.push(ir.op(Op::Select, &waits));
     ir.jump(resume, &states);
 }
 
@@ -106,7 +112,7 @@ fn starts_on_border(
         }
     }
     let never = terms.truth(false);
-    plan.gates.others.iter().any(|&gate| terms.substitute(gate, &mut starts) == never)
+    plan.gates.conditions.iter().any(|&gate| terms.substitute(gate, &mut starts) == never)
 }
 
 /// Makes the scalar loop go to `entry` after `wait` trips.
@@ -198,7 +204,8 @@ impl Emitter<'_> {
             values: self.schemes.iter().zip(&totals.values).map(open).collect(),
         };
         let ir = &mut self.lanes.ir;
-        let ((iteration, mut running), (closing, closed)) = (opened.block(ir), opened.block(ir));
+        let ((iteration, mut running), (closing, mut closed)) =
+            (opened.block(ir), opened.block(ir));
         ir.exit(Exit::Jump(opened.to(iteration)));
 
         ir.switch_to(iteration);
@@ -225,11 +232,14 @@ impl Emitter<'_> {
         }
         self.iteration(stage, &mut running);
         let ir = &mut self.lanes.ir;
-        running.trip = ir.op_with(Op::Add, trip, stage.trips());
+        running.trip = ir.op_with(Op::Add, running.trip, stage.trips());
         let goes_on = ir.op(Op::Lt, &[running.trip, block_end]);
         ir.branch(goes_on, running.to(iteration), running.to(closing));
 
         ir.switch_to(closing);
+        if repeats {
+            closed.trip = ir.op(Op::Min, &[closed.trip, end]);
+        }
         for ((scheme, running), values) in
             self.schemes.iter().zip(&closed.values).zip(&mut totals.values)
         {

@@ -1,53 +1,13 @@
 //! Works out, before vector code starts, for how many trips conditions on the counters will hold.
 //!
-//! This takes checks, exits and clamps out of the vector loop. Nothing is assumed about overflow:
-//! a count ends where a value would wrap around.
+//! This takes checks, exits and clamps out of the vector loop.
 
-use smallvec::SmallVec;
 use terna_expr::{Facts, Node};
 use terna_ir::{Op, Type};
 
 use super::linear::{Line, Linear};
+use super::needs::Needs;
 use super::terms::{States, TermMap, Terms};
-
-/// What vector code requires of the state in which it starts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Need {
-    Holds(Node),
-    /// It may make no more trips than this unsigned number.
-    Trips(Node),
-}
-
-impl Need {
-    pub fn term(self) -> Node {
-        let (Need::Holds(node) | Need::Trips(node)) = self;
-        node
-    }
-}
-
-/// Needs, and whether they rest on a guess that may be wrong at first and right later.
-#[derive(Clone, Default)]
-pub struct Needs {
-    pub list: SmallVec<[Need; 4]>,
-    pub is_guess: bool,
-}
-
-impl Needs {
-    pub fn push(&mut self, need: Need) {
-        if !self.list.contains(&need) {
-            self.list.push(need);
-        }
-    }
-
-    pub fn reads_memory(&self, terms: &Terms) -> bool {
-        self.list.iter().any(|need| terms.reads_memory(need.term()))
-    }
-
-    pub fn extend(&mut self, other: &Needs) {
-        other.list.iter().for_each(|&need| self.push(need));
-        self.is_guess |= other.is_guess;
-    }
-}
 
 pub struct Forecast {
     /// The states that vector code does not change.
@@ -75,7 +35,7 @@ impl Forecast {
         needs: &mut Needs,
     ) -> Option<()> {
         if self.is_invariant(terms, condition) {
-            needs.push(Need::Holds(if holds { condition } else { terms.not(condition) }));
+            needs.hold(if holds { condition } else { terms.not(condition) });
             return Some(());
         }
         let (op, operands) = terms.as_apply(condition)?;
@@ -88,7 +48,7 @@ impl Forecast {
             (Op::Ne, &[a, b], true) | (Op::Eq, &[a, b], false) => {
                 let (a, b) =
                     (self.exact(terms, a, true, needs)?, self.exact(terms, b, true, needs)?);
-                require_apart(terms, &a, &b, needs)
+                needs.apart(terms, &a, &b)
             }
             (Op::Lt | Op::Le | Op::ULt | Op::ULe, &[a, b], _) => {
                 let (a, b, op) = if holds { (a, b, op) } else { (b, a, converse_of_negation(op)) };
@@ -97,7 +57,7 @@ impl Forecast {
                     self.exact(terms, a, is_signed, needs)?,
                     self.exact(terms, b, is_signed, needs)?,
                 );
-                require_order(terms, op, &a, &b, needs)
+                needs.order(terms, op, &a, &b)
             }
             _ => None,
         }
@@ -133,7 +93,7 @@ impl Forecast {
         let line = self.line(terms, node, needs)?;
         if ty.bits() < 64 {
             let least = if is_signed { Facts::any(ty.elem).signed().min } else { 0 };
-            require_within(terms, &line, least, ty.elem.mask() as i64, needs)?;
+            needs.within(terms, &line, least, ty.elem.mask() as i64)?;
         }
         Some(line)
     }
@@ -243,11 +203,11 @@ impl Forecast {
             (self.exact(terms, a, true, needs)?, self.exact(terms, period, true, needs)?);
         // Remainders of every kind agree on numbers that are not negative.
         let zero = Line::flat(Linear::default());
-        require_order(terms, Op::Le, &zero, &dividend, needs)?;
-        require_order(terms, Op::Lt, &zero, &period, needs)?;
+        needs.order(terms, Op::Le, &zero, &dividend)?;
+        needs.order(terms, Op::Lt, &zero, &period)?;
         // Evaluated as vector code starts, the term is the remainder of the first trip.
         let line = Line { start: whole(terms, remainder), step: dividend.step };
-        require_order(terms, Op::ULt, &line, &period, needs).map(|()| line)
+        needs.order(terms, Op::ULt, &line, &period).map(|()| line)
     }
 }
 
@@ -265,69 +225,4 @@ fn converse_of_negation(op: Op) -> Op {
 fn whole(terms: &mut Terms, node: Node) -> Linear {
     let node = if terms.ty(node).is_int() { terms.resize(node, 64, Op::Extend) } else { node };
     terms.as_constant(node).map_or(Linear::term(node), |bits| Linear::constant(bits as i64))
-}
-
-/// Requires `line` to stay from `least` to `least + span`.
-pub fn require_within(
-    terms: &mut Terms,
-    line: &Line,
-    least: i64,
-    span: i64,
-    needs: &mut Needs,
-) -> Option<()> {
-    let above = line.add(-1, &Line::flat(Linear::constant(least)));
-    require_order(terms, Op::ULe, &above, &Line::flat(Linear::constant(span)), needs)
-}
-
-/// Requires `op(a, b)`, which is `<` or `<=`, signed or unsigned.
-pub fn require_order(
-    terms: &mut Terms,
-    op: Op,
-    a: &Line,
-    b: &Line,
-    needs: &mut Needs,
-) -> Option<()> {
-    let (low, high) = (a.start.integer(terms), b.start.integer(terms));
-    let (least, most) = if matches!(op, Op::Lt | Op::Le) { (i64::MIN, i64::MAX) } else { (0, -1) };
-    let gap = b.start.add(-1, &a.start).plus(-i64::from(matches!(op, Op::Lt | Op::ULt)));
-    let room_below = a.start.add(-1, &Linear::constant(least));
-    let room_above = Linear::constant(most).add(-1, &b.start);
-    let closing = a.step.add(-1, &b.step);
-    let falling = Linear::default().add(-1, &a.step);
-    let mut bounds = SmallVec::<[(&Linear, &Linear); 3]>::new();
-    match (a.step.as_constant(), b.step.as_constant()) {
-        (Some(a_step), Some(b_step)) => {
-            bounds.extend((a_step.checked_sub(b_step)? > 0).then_some((&gap, &closing)));
-            bounds.extend((a_step < 0).then_some((&room_below, &falling)));
-            bounds.extend((b_step > 0).then_some((&room_above, &b.step)));
-        }
-        // A step that is not a constant is taken to be positive.
-        (None, Some(0)) => bounds.push((&gap, &a.step)),
-        (Some(0), None) => bounds.push((&room_above, &b.step)),
-        _ => return None,
-    }
-    needs.push(Need::Holds(terms.op(op, &[low, high])));
-    for (room, rate) in bounds {
-        let trips = match rate.as_constant() {
-            Some(1) => room.plus(1).integer(terms),
-            constant => {
-                let (room, rate, zero) = (room.integer(terms), rate.integer(terms), terms.int(0));
-                if constant.is_none() {
-                    needs.push(Need::Holds(terms.op(Op::Lt, &[zero, rate])));
-                }
-                let further = terms.op(Op::UDiv, &[room, rate]);
-                terms.op_with(Op::Add, further, 1)
-            }
-        };
-        needs.push(Need::Trips(trips));
-    }
-    Some(())
-}
-
-/// Requires `a != b`.
-fn require_apart(terms: &mut Terms, a: &Line, b: &Line, needs: &mut Needs) -> Option<()> {
-    let closing = a.step.add(-1, &b.step).as_constant().filter(|&rate| rate != 0)?;
-    let gap = Linear::default().add(closing.signum(), &b.start.add(-1, &a.start)).integer(terms);
-    needs.push(Need::Trips(terms.op_with(Op::UDiv, gap, closing.wrapping_abs())));
-    Some(())
 }

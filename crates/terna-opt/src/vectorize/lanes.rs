@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terna_expr::Node;
-use terna_ir::{Block, Builder, Fold, Kind, Op, Type, Value, Values};
+use terna_ir::{Block, Builder, Flags, Fold, Kind, Op, Type, Value, Values};
 
 use super::body::Body;
 use super::terms::{Source, TermMap, Terms};
@@ -164,7 +164,11 @@ impl<'a> Lanes<'a> {
             (Some((op, operands)), _) => {
                 let args: Values =
                     operands.iter().map(|&operand| self.value(operand, span)).collect();
-                self.ir.typed_op(op, ty, &args)
+                let value = self.ir.typed_op(op, ty, &args);
+                if op == Op::ToInt && self.terms.has_flag(node, Flags::NO_SIGNED_WRAP) {
+                    self.ir.function[value].flags = Flags::NO_SIGNED_WRAP;
+                }
+                value
             }
             (_, Some(Source::Load(_))) => self.fetch(self.work.fetches[&node], ty, span),
             _ if let Some(step) = self.step(node) => self.counter(node, step, ty, span),

@@ -26,6 +26,10 @@ impl Linear {
         self.multiples.is_empty().then_some(self.constant)
     }
 
+    pub fn terms(&self) -> impl Iterator<Item = Node> {
+        self.multiples.iter().map(|multiple| multiple.0)
+    }
+
     /// `self + factor * other`
     pub fn add(&self, factor: i64, other: &Linear) -> Linear {
         let mut sum = self.clone();

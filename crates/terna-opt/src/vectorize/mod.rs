@@ -16,6 +16,7 @@ mod lanes;
 mod linear;
 mod logic;
 mod narrow;
+mod needs;
 mod plan;
 mod schemes;
 mod split;

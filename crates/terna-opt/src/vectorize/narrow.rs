@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use terna_expr::Node;
 use terna_ir::{Op, Type};
 
-use super::forecast::{self, Forecast, Need, Needs};
+use super::forecast::Forecast;
+use super::needs::Needs;
 use super::terms::{Operands, Source, TermMap, Terms};
 use crate::fit::Fit;
 
@@ -105,7 +106,7 @@ impl<'a> Narrower<'a> {
         }
         let line = self.forecast.line(self.terms, node, self.needs)?;
         line.step.as_constant().filter(|step| step.unsigned_abs() <= 16)?;
-        forecast::require_within(self.terms, &line, i32::MIN.into(), u32::MAX.into(), self.needs)?;
+        self.needs.within(self.terms, &line, i32::MIN.into(), u32::MAX.into())?;
         let low = self.terms.resize(node, 32, Op::Extend);
         Some(self.terms.resize(low, 64, Op::Extend))
     }
@@ -135,7 +136,7 @@ impl<'a> Narrower<'a> {
         if is_clamp {
             // Only a bound that would win on every trip is left to the scalar loop.
             let winner = self.terms.op(op, &[nearest, bound]);
-            self.needs.push(Need::Holds(self.terms.op(Op::Eq, &[winner, nearest])));
+            self.needs.hold(self.terms.op(Op::Eq, &[winner, nearest]));
             return Some(narrow);
         }
         let rest = self.terms.op(op, &in_place(nearest, bound));

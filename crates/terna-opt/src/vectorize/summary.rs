@@ -3,8 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use terna_expr::{Facts, Node};
 use terna_ir::{
-    Block, Cfg, Edge, Elem, Exit, Flags, Function, Hint, Inst, Kind, Op, Origin, Target, Type,
-    Value,
+    Block, Cfg, Edge, Elem, Exit, Function, Hint, Inst, Kind, Op, Origin, Target, Type, Value,
 };
 
 use super::Refusal;
@@ -45,7 +44,8 @@ pub fn summarize(
             cost: 0,
         },
         nodes: FxHashMap::default(),
-        routes: Vec::new(),
+        visits: Vec::new(),
+        writes: Writes::default(),
         reached: [header].into_iter().collect(),
         origin: Origin::NONE,
         function,
@@ -70,10 +70,12 @@ pub fn summarize(
         }
     }
     for index in 0..function[header].params.len() {
-        let next = reader.merge(0, header, None, |reader, edge| reader.node(edge.args[index]));
+        let next =
+            reader.merge(0, header, None, |reader, _, edge| Some(reader.node(edge.args[index])));
         reader.body.states[index].next =
             next.ok_or(Refusal::new("the loop seldom repeats", Origin::NONE))?;
     }
+    reader.finish_writes(header);
     Ok(reader.body)
 }
 
@@ -85,6 +87,24 @@ enum Route<'a> {
     Either(Node, &'a [Edge; 2]),
 }
 
+/// A block that has been read.
+struct Visit<'a> {
+    block: Block,
+    /// The condition under which it runs.
+    when: Node,
+    route: Route<'a>,
+    writes: Writes,
+}
+
+/// What a trip has stored so far, by the index of the store's step.
+type Writes = FxHashMap<usize, Write>;
+
+#[derive(Clone, Copy)]
+struct Write {
+    is_made: Node,
+    value: Node,
+}
+
 struct Reader<'a> {
     function: &'a Function,
     blocks: &'a [Block],
@@ -92,8 +112,8 @@ struct Reader<'a> {
     terms: &'a mut Terms,
     body: Body,
     nodes: FxHashMap<Value, Node>,
-    /// The blocks read so far, each with the condition under which it runs.
-    routes: Vec<(Block, Node, Route<'a>)>,
+    visits: Vec<Visit<'a>>,
+    writes: Writes,
     reached: FxHashSet<Block>,
     when: Node,
     origin: Origin,
@@ -102,16 +122,18 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn block(&mut self, block: Block, dominator: Option<Block>) -> Result<(), Refusal> {
         let data = &self.function[block];
-        if let Some(from) = self.routes.iter().position(|route| Some(route.0) == dominator) {
+        if let Some(from) = self.visits.iter().position(|visit| Some(visit.block) == dominator) {
             let never = self.terms.truth(false);
             let arrives =
-                self.merge(from, block, Some(never), |reader, _| reader.terms.truth(true));
-            self.when = self.terms.and(self.routes[from].1, arrives.unwrap_or(never));
+                self.merge(from, block, Some(never), |reader, _, _| Some(reader.terms.truth(true)));
+            self.when = self.terms.and(self.visits[from].when, arrives.unwrap_or(never));
             for (index, &param) in data.params.iter().enumerate() {
-                let node =
-                    self.merge(from, block, None, |reader, edge| reader.node(edge.args[index]));
+                let node = self.merge(from, block, None, |reader, _, edge| {
+                    Some(reader.node(edge.args[index]))
+                });
                 self.define(param, node)?;
             }
+            self.merge_writes(from, block);
         }
         for &value in &data.insts {
             self.origin = self.function[value].origin;
@@ -125,7 +147,7 @@ impl<'a> Reader<'a> {
             Route::Along(edge) => self.reached.extend([edge.target]),
             Route::Either(_, edges) => self.reached.extend(edges.iter().map(|edge| edge.target)),
         }
-        self.routes.push((block, self.when, route));
+        self.visits.push(Visit { block, when: self.when, route, writes: self.writes.clone() });
         Ok(())
     }
 
@@ -136,13 +158,13 @@ impl<'a> Reader<'a> {
         from: usize,
         target: Block,
         miss: Option<Node>,
-        leaf: impl Fn(&mut Self, &Edge) -> Node,
+        leaf: impl Fn(&mut Self, usize, &Edge) -> Option<Node>,
     ) -> Option<Node> {
         let mut trees: FxHashMap<Block, Option<Node>> = FxHashMap::default();
-        for index in (from..self.routes.len()).rev() {
-            let (block, _, route) = self.routes[index];
+        for index in (from..self.visits.len()).rev() {
+            let Visit { block, route, .. } = self.visits[index];
             let mut follow = |edge: &Edge| match edge.target == target {
-                true => Some(leaf(self, edge)),
+                true => leaf(self, index, edge),
                 false => trees.get(&edge.target).copied().unwrap_or(miss),
             };
             let tree = match route {
@@ -161,7 +183,7 @@ impl<'a> Reader<'a> {
             }
             trees.insert(block, tree);
         }
-        trees[&self.routes[from].0]
+        trees[&self.visits[from].block]
     }
 
     fn exit(&mut self, exit: &'a Exit) -> Route<'a> {
@@ -206,8 +228,9 @@ impl<'a> Reader<'a> {
             _ if !is_modelled && !kind.has_effect() => None,
             (Kind::Pure(op), _) => {
                 let node = self.terms.build(op, ty, &operands);
-                if flags.contains(Flags::REASSOCIATE) {
-                    self.terms.reassociable.insert(node);
+                if self.terms.as_apply(node).is_some_and(|(kept, _)| kept == op) {
+                    let common = self.terms.flags.entry(node).or_insert(flags);
+                    *common = common.intersection(flags);
                 }
                 Some(node)
             }
@@ -239,47 +262,70 @@ impl<'a> Reader<'a> {
             Some(cell) => self.body.states[cell].current,
             None => self.terms.load(ty, facts, address),
         };
-        let earlier_store = self
-            .store_step(ty, address)
-            .map(|(index, stored)| (self.body.steps[index].when, stored));
-        if let Some((_, stored)) =
-            earlier_store.filter(|&(when, _)| self.terms.implies(self.when, when))
-        {
-            return Ok(stored);
+        let written = self.store_step(ty, address).and_then(|step| self.writes.get(&step).copied());
+        if written.is_none_or(|write| self.terms.as_constant(write.is_made) != Some(1)) {
+            self.access(Action::Load { value, is_speculative: false }, Some(address));
         }
-        self.access(Action::Load { value, is_speculative: false }, Some(address));
-        Ok(earlier_store.map_or(value, |(when, stored)| self.terms.select(when, stored, value)))
+        Ok(written.map_or(value, |write| self.terms.select(write.is_made, write.value, value)))
     }
 
-    /// Records a store, as one with any earlier store of the trip to the same place.
-    fn store(&mut self, address: Node, mut value: Node) -> Result<(), Refusal> {
+    /// Records a store. All those of a trip to one place are one step.
+    fn store(&mut self, address: Node, value: Node) -> Result<(), Refusal> {
         let ty = self.terms.ty(value);
-        if let Some(cell) = self.cell(ty, address)? {
-            let next = self.terms.select(self.when, value, self.body.states[cell].next);
-            self.terms.origins.entry(next).or_insert(self.origin);
-            self.body.states[cell].next = next;
-        }
-        let Some((index, earlier)) = self.store_step(ty, address) else {
+        self.cell(ty, address)?;
+        let step = self.store_step(ty, address).unwrap_or_else(|| {
             self.access(Action::Store { address, value }, Some(address));
-            return Ok(());
-        };
-        value = self.terms.select(self.when, value, earlier);
-        let step = &mut self.body.steps[index];
-        step.when = self.terms.op(Op::Or, &[step.when, self.when]);
-        if self.terms.is_always(step.when, true) {
-            step.when = self.terms.truth(true);
-        }
-        step.action = Action::Store { address, value };
+            self.body.steps.len() - 1
+        });
+        self.writes.insert(step, Write { is_made: self.terms.truth(true), value });
         Ok(())
     }
 
-    fn store_step(&self, ty: Type, place: Node) -> Option<(usize, Node)> {
-        self.body.steps.iter().enumerate().find_map(|(index, step)| match step.action {
-            Action::Store { address, value } if address == place && self.terms.ty(value) == ty => {
-                Some((index, value))
-            }
-            _ => None,
+    fn store_step(&self, ty: Type, place: Node) -> Option<usize> {
+        self.body.steps.iter().position(|step| {
+            matches!(step.action, Action::Store { address, value } if address == place && self.terms.ty(value) == ty)
         })
+    }
+
+    /// Works out what has been stored on arriving at `target` from the `from`th block read.
+    fn merge_writes(&mut self, from: usize, target: Block) {
+        let never = self.terms.truth(false);
+        self.writes.clear();
+        for step in 0..self.body.steps.len() {
+            if !matches!(self.body.steps[step].action, Action::Store { .. }) {
+                continue;
+            }
+            let write =
+                |reader: &Self, source: usize| reader.visits[source].writes.get(&step).copied();
+            let value = self
+                .merge(from, target, None, |reader, source, _| Some(write(reader, source)?.value));
+            let is_made = self.merge(from, target, None, |reader, source, _| {
+                Some(write(reader, source).map_or(never, |w| w.is_made))
+            });
+            self.writes.extend(
+                is_made.zip(value).map(|(is_made, value)| (step, Write { is_made, value })),
+            );
+        }
+    }
+
+    /// Gives each store, and each cell, what the whole trip writes.
+    fn finish_writes(&mut self, header: Block) {
+        self.merge_writes(0, header);
+        let never = self.terms.truth(false);
+        for (index, step) in self.body.steps.iter_mut().enumerate() {
+            let Action::Store { address, value } = &mut step.action else { continue };
+            let write =
+                self.writes.get(&index).copied().unwrap_or(Write { is_made: never, value: *value });
+            (step.when, *value) = (write.is_made, write.value);
+            let is_it = |state: &&mut State| {
+                state.cell == Some(*address)
+                    && self.terms.ty(state.current) == self.terms.ty(*value)
+            };
+            if let Some(cell) = self.body.states.iter_mut().find(is_it) {
+                cell.next = self.terms.select(write.is_made, write.value, cell.current);
+                self.terms.origins.entry(cell.next).or_insert(step.origin);
+            }
+        }
     }
 
     /// The state that stands for the memory at `address`, if no trip changes that address.

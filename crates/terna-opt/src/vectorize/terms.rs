@@ -5,7 +5,7 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use terna_expr::{Def, Facts, Mode, Node, Simplifier};
-use terna_ir::{Op, Origin, Type, Value};
+use terna_ir::{Flags, Op, Origin, Type, Value};
 
 use super::logic::Logic;
 
@@ -105,8 +105,8 @@ pub struct Terms {
     pub extents: FxHashMap<Value, [Node; 2]>,
     /// Where each term first appears.
     pub origins: TermMap<Origin>,
-    /// The float sums and products that may be computed in another order.
-    pub reassociable: FxHashSet<Node>,
+    /// The flags that all the instructions for a term have.
+    pub flags: TermMap<Flags>,
 }
 
 impl Terms {
@@ -120,7 +120,7 @@ impl Terms {
             outside: TermMap::default(),
             extents: FxHashMap::default(),
             origins: TermMap::default(),
-            reassociable: FxHashSet::default(),
+            flags: TermMap::default(),
         }
     }
 
@@ -257,6 +257,10 @@ impl Terms {
 
     pub fn reads_memory(&self, node: Node) -> bool {
         self.traits[&node].reads_memory
+    }
+
+    pub fn has_flag(&self, node: Node, flag: Flags) -> bool {
+        self.flags.get(&node).is_some_and(|flags| flags.contains(flag))
     }
 
     /// How deeply the term nests.

@@ -4,8 +4,8 @@ use terna_expr::Node;
 use terna_ir::Op;
 
 use super::Planner;
-use crate::vectorize::forecast::{self, Need, Needs};
 use crate::vectorize::linear::{Line, Linear};
+use crate::vectorize::needs::Needs;
 use crate::vectorize::terms::Source;
 use crate::vectorize::work::Place;
 
@@ -44,20 +44,14 @@ impl Planner<'_> {
         let [first, end] = self.buffer(address)?;
         let furthest = end.add(-1, &first).plus(-size);
         let ends = [self.terms.int(0), furthest.integer(self.terms)];
-        self.needs.push(Need::Holds(self.terms.op(Op::Le, &ends)));
+        self.needs.hold(self.terms.op(Op::Le, &ends));
         Some((first, furthest))
     }
 
     pub fn require_in_buffer(&mut self, line: &Line, size: i64) -> Option<()> {
         let (first, furthest) = self.room(line.start.base(self.terms)?, size)?;
         let offset = line.add(-1, &Line::flat(first));
-        forecast::require_order(
-            self.terms,
-            Op::ULe,
-            &offset,
-            &Line::flat(furthest),
-            &mut self.needs,
-        )
+        self.needs.order(self.terms, Op::ULe, &offset, &Line::flat(furthest))
     }
 
     /// An address that can always be read, and is `address` wherever the scalar loop reads that.

@@ -1,12 +1,13 @@
 //! Sorts a trip's exits and checks into those that are forecast and those tested in every lane.
 
+use smallvec::smallvec;
 use terna_expr::Node;
 use terna_ir::Op;
 
 use super::Planner;
 use crate::vectorize::Obstacle;
 use crate::vectorize::body::{Action, Otherwise};
-use crate::vectorize::forecast::{Need, Needs};
+use crate::vectorize::needs::Needs;
 use crate::vectorize::terms::{States, Terms};
 
 #[derive(Clone, Copy)]
@@ -30,7 +31,7 @@ impl Planner<'_> {
                 winner.contest.filter(|contest| self.terms.ty(contest.best).is_float())
             {
                 let is_number = self.terms.op(Op::Eq, &[contest.best, contest.best]);
-                self.needs.push(Need::Holds(is_number));
+                self.needs.hold(is_number);
             }
             if let Some(upset) = winner.upset {
                 self.stop_if(upset, Otherwise::Changes);
@@ -57,7 +58,7 @@ impl Planner<'_> {
                 Expectation { when: winner.guard, condition: of_payloads, ..expectation };
             self.require(
                 step,
-                &Needs { list: [Need::Holds(condition)].into_iter().collect(), is_guess: true },
+                &Needs { conditions: smallvec![condition], limits: Vec::new(), is_guess: true },
             );
             return self.expect(preserved);
         }

@@ -89,7 +89,7 @@ impl Planner<'_> {
             .chain(roles.counters.iter().map(|counter| counter.1))
             .chain(roles.winners.iter().flat_map(|winner| winner.entry_terms()))
             .chain(addresses)
-            .chain(self.needs.list.iter().map(|need| need.term()))
+            .chain(self.needs.terms())
             .collect()
     }
 

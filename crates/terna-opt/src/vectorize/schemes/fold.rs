@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 use terna_expr::Node;
-use terna_ir::{Op, Type, Value, Values};
+use terna_ir::{Flags, Op, Type, Value, Values};
 
 use super::{Scheme, identity};
 use crate::fit::Fit;
@@ -42,7 +42,7 @@ impl Fold {
         };
         let is_link = |node: &&Node| terms.as_apply(**node).is_some_and(|(op, _)| op != Op::Select);
         let is_in_order = ty.is_float()
-            && !chain.iter().filter(is_link).all(|link| terms.reassociable.contains(link));
+            && !chain.iter().filter(is_link).all(|link| terms.has_flag(*link, Flags::REASSOCIATE));
         let mut chain =
             Chain { terms, current: state.current, op, is_in_order, known: TermMap::default() };
         let term = chain.term(state.next).filter(|_| is_monoid)?;

@@ -70,19 +70,21 @@ impl Scheme for Winner {
     }
 
     fn open(&self, lanes: &mut Lanes<'_>, stage: Stage, _: &[Value]) -> Values {
-        smallvec![self.worst(lanes, stage.lanes); stage.copies.into()]
+        // Masks have few registers, and combine too quickly to need one for each copy.
+        let count = if self.contest.is_some() { stage.copies.into() } else { 1 };
+        smallvec![self.worst(lanes, stage.lanes); count]
     }
 
     fn advance(&self, lanes: &mut Lanes<'_>, span: Span, running: &mut [Value]) {
-        let (guard, so_far) = (lanes.value(self.guard, span), running[span.copy()]);
+        let guard = lanes.value(self.guard, span);
         let Some(Contest { key, .. }) = self.contest else {
-            running[span.copy()] = lanes.ir.op(Op::Or, &[so_far, guard]);
+            running[0] = lanes.ir.op(Op::Or, &[running[0], guard]);
             return;
         };
         let (key, worst) = (lanes.value(key, span), self.worst(lanes, span.lanes));
         let offer = lanes.ir.op(Op::Select, &[guard, key, worst]);
         // A minimum or maximum ignores a NaN in its second operand.
-        running[span.copy()] = lanes.ir.op(self.lane_op(), &[so_far, offer]);
+        running[span.copy()] = lanes.ir.op(self.lane_op(), &[running[span.copy()], offer]);
     }
 
     fn close(

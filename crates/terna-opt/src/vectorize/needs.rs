@@ -1,0 +1,124 @@
+//! What vector code requires of the state in which it starts, so that conditions on lines hold.
+//!
+//! Nothing is assumed about overflow: a count of trips ends before a value would wrap around.
+
+use smallvec::SmallVec;
+use terna_expr::Node;
+use terna_ir::Op;
+
+use super::linear::{Line, Linear};
+use super::terms::Terms;
+
+/// The most trips that vector code makes at once, which keeps products with steps from overflow.
+pub const MOST_TRIPS: i64 = 1 << 44;
+/// A value at least this far from wrapping around cannot do so by short steps.
+const MARGIN: i64 = 1 << 62;
+
+#[derive(Clone, Default)]
+pub struct Needs {
+    pub conditions: SmallVec<[Node; 4]>,
+    /// Signed limits on the number of trips, which mean something only if the conditions hold.
+    pub limits: Vec<Linear>,
+    /// Whether some rest on a guess, which may be wrong at first and right later.
+    pub is_guess: bool,
+}
+
+impl Needs {
+    pub fn hold(&mut self, condition: Node) {
+        if !self.conditions.contains(&condition) {
+            self.conditions.push(condition);
+        }
+    }
+
+    fn limit(&mut self, trips: Linear) {
+        let is_near = |known: &&mut Linear| {
+            known.multiples == trips.multiples
+                && known.constant.abs_diff(trips.constant) < MARGIN as u64
+        };
+        match self.limits.iter_mut().find(is_near) {
+            Some(known) => known.constant = known.constant.min(trips.constant),
+            None => self.limits.push(trips),
+        }
+    }
+
+    pub fn extend(&mut self, other: &Needs) {
+        other.conditions.iter().for_each(|&condition| self.hold(condition));
+        other.limits.iter().for_each(|limit| self.limit(limit.clone()));
+        self.is_guess |= other.is_guess;
+    }
+
+    /// The terms that the needs are made of.
+    pub fn terms(&self) -> impl Iterator<Item = Node> {
+        self.conditions.iter().copied().chain(self.limits.iter().flat_map(Linear::terms))
+    }
+
+    pub fn reads_memory(&self, terms: &Terms) -> bool {
+        self.terms().any(|node| terms.reads_memory(node))
+    }
+
+    /// Requires `line` to stay from `least` to `least + span`.
+    pub fn within(&mut self, terms: &mut Terms, line: &Line, least: i64, span: i64) -> Option<()> {
+        self.order(terms, Op::ULe, &line.plus(-least), &Line::flat(Linear::constant(span)))
+    }
+
+    /// Requires `op(a, b)`, which is `<` or `<=`, signed or unsigned.
+    pub fn order(&mut self, terms: &mut Terms, op: Op, a: &Line, b: &Line) -> Option<()> {
+        let (closes, falls, rises) = match (a.step.as_constant(), b.step.as_constant()) {
+            (Some(a_step), Some(b_step)) => {
+                (a_step.checked_sub(b_step)? > 0, a_step < 0, b_step > 0)
+            }
+            // A step that is not a constant is taken to be positive.
+            (None, Some(0)) => (true, false, false),
+            (Some(0), None) => (false, false, true),
+            _ => return None,
+        };
+        let starts = [a.start.integer(terms), b.start.integer(terms)];
+        self.hold(terms.op(op, &starts));
+        let (is_signed, is_strict) =
+            (matches!(op, Op::Lt | Op::Le), matches!(op, Op::Lt | Op::ULt));
+        let falling = Linear::default().add(-1, &a.step);
+        if closes {
+            let gap = b.start.add(-1, &a.start).plus(-i64::from(is_strict));
+            self.travel(terms, &gap, &a.step.add(-1, &b.step));
+        }
+        match (falls, is_signed) {
+            (true, true) => self.travel_far(terms, &a.start.plus(i64::MIN), &falling),
+            (true, false) => self.travel(terms, &a.start, &falling),
+            _ => {}
+        }
+        if rises {
+            let top = Linear::constant(if is_signed { i64::MAX } else { -1 });
+            self.travel_far(terms, &top.add(-1, &b.start), &b.step);
+        }
+        Some(())
+    }
+
+    /// Requires `a != b`.
+    pub fn apart(&mut self, terms: &mut Terms, a: &Line, b: &Line) -> Option<()> {
+        let closing = a.step.add(-1, &b.step).as_constant().filter(|&rate| rate != 0)?;
+        let gap =
+            Linear::default().add(closing.signum(), &b.start.add(-1, &a.start)).integer(terms);
+        let trips = terms.op_with(Op::UDiv, gap, closing.wrapping_abs());
+        self.limit(Linear::term(terms.op_with(Op::UMin, trips, MOST_TRIPS)));
+        Some(())
+    }
+
+    /// Limits the trips to those on which steps of `rate` have gone no further than `room`.
+    fn travel(&mut self, terms: &mut Terms, room: &Linear, rate: &Linear) {
+        if rate.as_constant() == Some(1) {
+            return self.limit(room.plus(1));
+        }
+        let (room, rate, zero) = (room.integer(terms), rate.integer(terms), terms.int(0));
+        self.hold(terms.op(Op::Lt, &[zero, rate]));
+        self.limit(Linear::term(terms.op(Op::UDiv, &[room, rate])).plus(1));
+    }
+
+    /// The same for room that is nearly always vast.
+    fn travel_far(&mut self, terms: &mut Terms, room: &Linear, rate: &Linear) {
+        let ends = [terms.int(MARGIN), room.integer(terms)];
+        self.hold(terms.op(Op::ULe, &ends));
+        if rate.as_constant().is_none_or(|rate| !(0..MARGIN / MOST_TRIPS).contains(&rate)) {
+            self.travel(terms, &Linear::constant(MARGIN), rate);
+        }
+    }
+}
