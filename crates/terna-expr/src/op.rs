@@ -273,6 +273,11 @@ impl Op {
         matches!(self.shape(), Compare(_))
     }
 
+    /// Whether this only tags its operand as likely.
+    pub(crate) fn is_tag(self) -> bool {
+        matches!(self, Op::Intrinsic(Intrinsic::Likely | Intrinsic::LikelyIfInnermost))
+    }
+
     /// Whether this converts its one operand to another type.
     pub fn is_cast(self) -> bool {
         matches!(self.shape(), Cast(_))

@@ -1,0 +1,261 @@
+//! Minimum and maximum.
+
+use super::{Algebra, Form, Given, Linear, Samples, Term, Value};
+use crate::facts::gcd;
+
+/// The atoms that one search for useless arms may look at.
+const REACH: u32 = 12;
+
+impl Algebra {
+    pub fn max(&mut self, a: Value, b: Value) -> Value {
+        -self.min(-a, -b)
+    }
+
+    pub fn min(&mut self, a: Value, b: Value) -> Value {
+        if (a.base, a.scale) == (b.base, b.scale) {
+            return if a.offset <= b.offset { a } else { b };
+        }
+        if let Some([common, a, b]) = self.common_terms(a, b) {
+            let least = self.min(a, b);
+            self.by("common terms leave a minimum", ());
+            return self.add(common, least);
+        }
+        let (a, b) = if self.precedes(a, b) { (a, b) } else { (b, a) };
+        let (a, b, factor, shift) = self.normalize_arms(a, b);
+        let least = self.settle_value(Form::Min(a, b), |algebra| algebra.reduce_min(a, b));
+        self.affine(least, factor, shift)
+    }
+
+    /// The terms that two values share, and what is left of each.
+    #[inline]
+    pub(super) fn common_terms(&mut self, a: Value, b: Value) -> Option<[Value; 3]> {
+        let (of_a, of_b) = (self.terms(a.base), self.terms(b.base));
+        let is_common = |term: &Term| {
+            let equal = |other: &Term| {
+                i128::from(term.factor) * i128::from(a.scale)
+                    == i128::from(other.factor) * i128::from(b.scale)
+            };
+            let place = of_b
+                .binary_search_by_key(&(term.rank, term.atom), |other| (other.rank, other.atom));
+            place.is_ok_and(|index| equal(&of_b[index]))
+        };
+        if !of_a.iter().any(is_common) {
+            return None;
+        }
+        let mut verdicts = of_a.iter().map(is_common);
+        let (common, rest) = self.linear(a).split(|_| verdicts.next() == Some(true));
+        let mut other = self.linear(b);
+        self.add_linear(&mut other, &common, -1);
+        Some([common, rest, other].map(|part| self.intern_sum(part))).filter(|_| !self.overflowed())
+    }
+
+    /// Arms `p` and `q`, a positive factor and a shift, with `a = p*factor + shift` and so for `b`.
+    #[inline]
+    pub(super) fn normalize_arms(&self, a: Value, b: Value) -> (Value, Value, i64, i64) {
+        let shift = if a.is_constant() { b.offset } else { a.offset };
+        let (mut a, mut b) = (self.shift(a, -shift), self.shift(b, -shift));
+        let factor = gcd(a.offset + b.offset, gcd(a.scale, b.scale));
+        // Taking a factor out pays only if it frees an arm of its multiplication.
+        if factor < 2 || a.scale.abs() != factor && b.scale.abs() != factor {
+            return (a, b, 1, shift);
+        }
+        for arm in [&mut a, &mut b] {
+            (arm.scale, arm.offset) = (arm.scale / factor, arm.offset / factor);
+        }
+        (a, b, factor, shift)
+    }
+
+    /// The arms of a value that is a minimum.
+    #[inline]
+    pub(super) fn as_min(&self, value: Value) -> Option<[Value; 2]> {
+        match self[value.base].form {
+            Form::Min(a, b) if value.scale > 0 => {
+                Some([a, b].map(|arm| self.affine(arm, value.scale, value.offset)))
+            }
+            _ => None,
+        }
+    }
+
+    fn reduce_min(&mut self, a: Value, b: Value) -> Option<Value> {
+        let none = &Given::default();
+        for (a, b) in [(a, b), (b, a)] {
+            if self.at_most(a, b, none) {
+                return self.by("one arm always wins", a);
+            }
+        }
+        for (a, b) in [(a, b), (b, a)] {
+            if let Some(capped) = self.cap(a, b) {
+                let least = self.min(capped, b);
+                return self.by("an inner arm never matters", least);
+            }
+        }
+        if let Some(fused) = self.fuse(a, b) {
+            return self.by("arms share an operation", fused);
+        }
+        for (a, b) in [(a, b), (b, a)] {
+            let Some([p, q]) = self.as_min(a) else { continue };
+            for (p, q) in [(p, q), (q, p)] {
+                if let Some(fused) = self.fuse_inner(p, b) {
+                    let least = self.min(fused, q);
+                    return self.by("nested arms share an operation", least);
+                }
+            }
+        }
+        None
+    }
+
+    /// `min(a, b)`, if that is cheaper than the two apart in a longer chain.
+    fn fuse_inner(&mut self, a: Value, b: Value) -> Option<Value> {
+        match self.common_terms(a, b) {
+            Some([common, a, b]) => {
+                let least = self.min(a, b);
+                Some(self.add(common, least))
+            }
+            None => self.fuse(a, b),
+        }
+    }
+
+    /// `min(a, b)`, with an operation that both have done only once.
+    fn fuse(&mut self, a: Value, b: Value) -> Option<Value> {
+        match (self[a.base].form, self[b.base].form) {
+            (Form::Div(_, divisor), Form::Div(_, other)) if divisor == other => {
+                let [p, q] = [self.numerator(a)?, self.numerator(b)?];
+                let least = self.min(p, q);
+                Some(self.div(least, divisor))
+            }
+            (Form::Min(..), Form::Min(..)) => {
+                let ([p, q], [r, s]) = (self.as_min(-a)?, self.as_min(-b)?);
+                let pairings = [(p, q, r, s), (p, q, s, r), (q, p, r, s), (q, p, s, r)];
+                let (shared, p, _, q) =
+                    pairings.into_iter().find(|pairing| pairing.0 == pairing.2)?;
+                let inner = self.max(p, q);
+                Some(-self.min(shared, inner))
+            }
+            (Form::Select(cond, ..), Form::Select(other, ..)) if cond == other => {
+                let ([p, q], [r, s]) = (self.arms(a)?, self.arms(b)?);
+                let arms = (self.min(p, r), self.min(q, s));
+                Some(self.select(cond, arms.0, arms.1))
+            }
+            (Form::Select(..), _) => self.min_of_select(a, b),
+            (_, Form::Select(..)) => self.min_of_select(b, a),
+            _ => None,
+        }
+    }
+
+    /// The minimum of a select and `other`, if the select's condition says which is less.
+    fn min_of_select(&mut self, select: Value, other: Value) -> Option<Value> {
+        let Form::Select(cond, ..) = self[select.base].form else { return None };
+        let [a, b] = self.arms(select)?;
+        let mut least = |arm: Value, cond| {
+            let given = self.given(cond);
+            [(arm, other), (other, arm)]
+                .into_iter()
+                .find(|&(a, b)| self.at_most(a, b, &given))
+                .map(|pair| pair.0)
+        };
+        let (p, q) = (least(a, cond)?, least(b, !cond)?);
+        Some(self.select(cond, p, q))
+    }
+
+    /// A simpler value that has the same minimum with `limit`.
+    #[inline]
+    pub(super) fn cap(&mut self, value: Value, limit: Value) -> Option<Value> {
+        if self[value.base].rank.depth() == 0 {
+            return None;
+        }
+        self.cap_within(value, &self.linear(-limit), 1, &mut { REACH })
+    }
+
+    /// Drops the arms that make `context + factor*value` zero or more.
+    fn cap_within(
+        &mut self,
+        value: Value,
+        context: &Linear,
+        factor: i64,
+        reach: &mut u32,
+    ) -> Option<Value> {
+        for index in 0..self.len(value) {
+            let term = self.terms(value.base)[index];
+            if term.rank.depth() == 0 || *reach == 0 {
+                return None;
+            }
+            if !matches!(self[term.atom].form, Form::Min(..) | Form::Div(..) | Form::Select(..)) {
+                continue;
+            }
+            *reach -= 1;
+            let inner = self.affine(Value::constant(term.factor), value.scale, 0).offset;
+            let weight = self.affine(Value::constant(inner), factor, 0).offset;
+            let mut around = context.clone();
+            self.add_to(&mut around, value, factor);
+            self.add_to(&mut around, Value::of(term.atom), -weight);
+            if let Some(capped) = self.cap_atom(self[term.atom].form, around, weight, reach) {
+                let mut sum = self.linear(value).without(index);
+                self.add_to(&mut sum, capped, inner);
+                return Some(self.sum(sum));
+            }
+        }
+        None
+    }
+
+    fn cap_atom(
+        &mut self,
+        form: Form,
+        context: Linear,
+        factor: i64,
+        reach: &mut u32,
+    ) -> Option<Value> {
+        match form {
+            Form::Min(a, b) => {
+                if factor > 0 {
+                    let around = self.linear_samples(&context);
+                    if let Some((_, other)) = [(a, b), (b, a)]
+                        .into_iter()
+                        .find(|&(arm, _)| self.is_capped(arm, &context, &around, factor))
+                    {
+                        return Some(other);
+                    }
+                }
+                let (a, b) = self.cap_either(a, b, &context, factor, reach)?;
+                Some(self.min(a, b))
+            }
+            Form::Select(cond, a, b) => {
+                let (a, b) = self.cap_either(a, b, &context, factor, reach)?;
+                Some(self.select(cond, a, b))
+            }
+            Form::Div(a, divisor) if self[a.base].rank.depth() > 0 => {
+                let rounding = i128::from(divisor - 1) * i128::from(1 - factor.max(0));
+                let capped = self.cap_within(
+                    a,
+                    &self.scaled(&context, divisor).plus(rounding),
+                    factor,
+                    reach,
+                )?;
+                Some(self.div(capped, divisor))
+            }
+            _ => None,
+        }
+    }
+
+    fn cap_either(
+        &mut self,
+        a: Value,
+        b: Value,
+        context: &Linear,
+        factor: i64,
+        reach: &mut u32,
+    ) -> Option<(Value, Value)> {
+        match self.cap_within(a, context, factor, reach) {
+            Some(a) => Some((a, b)),
+            None => Some((a, self.cap_within(b, context, factor, reach)?)),
+        }
+    }
+
+    fn is_capped(&mut self, arm: Value, context: &Linear, around: &Samples, factor: i64) -> bool {
+        if !around.plus(&self.samples(arm), factor as f64).above(-1.0) & self.all_witnesses() != 0 {
+            return false;
+        }
+        let mut claim = context.negated();
+        self.add_to(&mut claim, arm, -factor);
+        self.never_positive(claim, &Given::default())
+    }
+}

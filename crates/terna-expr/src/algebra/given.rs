@@ -1,0 +1,268 @@
+//! Conditions that hold in one place only, such as an arm of a select, and what they simplify.
+
+use smallvec::SmallVec;
+
+use super::{Algebra, Cond, Form, Samples, Value};
+use crate::facts::Span;
+
+/// Further conditions are ignored.
+const MAX_GIVEN: usize = 6;
+
+/// The atoms that one refinement may look at.
+const REACH: u32 = 16;
+
+#[derive(Clone, Default)]
+pub(super) struct Given {
+    conds: SmallVec<[Cond; MAX_GIVEN]>,
+    /// Values that are at most zero, each with the sample points at which it is.
+    pub facts: SmallVec<[(Value, u8); MAX_GIVEN]>,
+    /// The sample points at which a condition that is not among the facts fails.
+    excluded: u8,
+}
+
+impl Given {
+    /// The sample points at which everything holds.
+    #[inline]
+    pub fn points(&self) -> u8 {
+        self.facts.iter().fold(Samples::ALL & !self.excluded, |points, fact| points & fact.1)
+    }
+
+    pub fn has(&self, cond: Cond) -> bool {
+        self.conds.contains(&cond)
+    }
+
+    pub fn without(&self, fact: usize) -> Given {
+        let mut rest = self.clone();
+        rest.facts.remove(fact);
+        rest
+    }
+}
+
+impl Algebra {
+    pub(super) fn given(&self, cond: Cond) -> Given {
+        let mut given = Given::default();
+        self.give(&mut given, cond, MAX_GIVEN);
+        given
+    }
+
+    pub(super) fn also(&self, given: &Given, cond: Cond) -> Given {
+        let mut more = given.clone();
+        self.give(&mut more, cond, MAX_GIVEN);
+        more
+    }
+
+    fn give(&self, given: &mut Given, cond: Cond, depth: usize) {
+        if depth == 0 || given.conds.len() >= MAX_GIVEN || given.has(cond) {
+            return;
+        }
+        let mut add = |fact: Value| given.facts.push((fact, !self.samples(fact).above(0.0)));
+        match (self[cond.id].form, cond.negated) {
+            (Form::And(a, b), false) => {
+                return [b, a].into_iter().for_each(|part| self.give(given, part, depth - 1));
+            }
+            (Form::TaggedCond(_, inner), negated) => {
+                return self.give(given, inner.is(!negated), depth - 1);
+            }
+            (Form::AtMost(..), _) => self.inequality(cond).into_iter().for_each(add),
+            (Form::Equals(base, point), false) => {
+                let zero = self.shift(Value::of(base), -point);
+                add(zero);
+                add(-zero);
+            }
+            _ => given.excluded |= !self.truth(cond),
+        }
+        given.conds.push(cond);
+    }
+
+    /// The value that is at most zero exactly when `cond` holds.
+    #[inline]
+    pub(super) fn inequality(&self, cond: Cond) -> Option<Value> {
+        let Form::AtMost(base, limit) = self[cond.id].form else { return None };
+        Some(if cond.negated {
+            Value { base, scale: -1, offset: limit + 1 }
+        } else {
+            Value { base, scale: 1, offset: -limit }
+        })
+    }
+
+    /// The value's range, less what facts about its own base exclude.
+    pub(super) fn span_given(&self, value: Value, given: &Given) -> Span {
+        let facts = given.facts.iter().map(|fact| fact.0).filter(|fact| fact.base == value.base);
+        let base = facts.fold(self[value.base].span, |span, fact| {
+            span.intersect(Span::at_most((-fact.offset).into()).scale(fact.scale))
+        });
+        if base.is_empty() {
+            self.span(value)
+        } else {
+            base.scale(value.scale).plus(Span::point(value.offset))
+        }
+    }
+
+    /// The condition's truth, if that is easy to see.
+    pub fn decide(&mut self, cond: Cond) -> Option<bool> {
+        self.decide_given(cond, &Given::default()).filter(|_| !self.overflowed())
+    }
+
+    pub(super) fn decide_given(&mut self, cond: Cond, given: &Given) -> Option<bool> {
+        let (truth, witnesses) = (self.truth(cond), self.witnesses(given));
+        let possible = |holds: &bool| witnesses & if *holds { !truth } else { truth } == 0;
+        [true, false]
+            .into_iter()
+            .filter(possible)
+            .find(|&holds| self.implied(cond.is(holds), given, 4))
+    }
+
+    fn implied(&mut self, cond: Cond, given: &Given, depth: u32) -> bool {
+        if given.has(cond) || self.cond(cond.id).is(!cond.negated) == Cond::TRUE {
+            return true;
+        }
+        if let Some(claim) = self.inequality(cond) {
+            return self.at_most(claim, Value::ZERO, given);
+        }
+        match (self[cond.id].form, cond.negated) {
+            _ if depth == 0 => false,
+            (Form::And(a, b), false) => {
+                self.implied(a, given, depth - 1) && self.implied(b, given, depth - 1)
+            }
+            (Form::And(a, b), true) => {
+                self.implied(!a, given, depth - 1) || self.implied(!b, given, depth - 1)
+            }
+            (Form::TaggedCond(_, inner), negated) => {
+                self.implied(inner.is(!negated), given, depth - 1)
+            }
+            (Form::Equals(base, point), false) => {
+                self.same(Value::of(base), Value::constant(point), given)
+            }
+            (Form::Equals(base, point), true) => {
+                self.is_nonzero(self.shift(Value::of(base), -point), given)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_nonzero(&mut self, value: Value, given: &Given) -> bool {
+        if !self.stride(value).contains(0) {
+            return true;
+        }
+        let form = Form::Equals(value.base, value.offset.checked_div(-value.scale).unwrap_or(0));
+        let excluded = |id| given.has(Cond { id, negated: true }) || self.cond(id) == Cond::FALSE;
+        !value.is_constant() && self.find(form, self.rank_of(form)).is_some_and(excluded)
+            || self.at_most(Value::constant(1), value, given)
+            || self.at_most(value, Value::constant(-1), given)
+    }
+
+    /// A value that equals `value` where `given` holds, and is simpler if possible.
+    pub(super) fn refine(&mut self, value: Value, given: &Given) -> Value {
+        self.refine_value(value, given, &mut { REACH })
+    }
+
+    /// The same for a condition.
+    pub(super) fn refine_cond(&mut self, cond: Cond, given: &Given) -> Cond {
+        self.refine_truth(cond, given, &mut { REACH })
+    }
+
+    fn refine_value(&mut self, value: Value, given: &Given, reach: &mut u32) -> Value {
+        let point = |span: Span| span.as_point().filter(|_| !value.is_constant());
+        if given.facts.iter().any(|fact| fact.0.base == value.base)
+            && let Some(point) = point(self.span_given(value, given))
+        {
+            return Value::constant(self.small(point));
+        }
+        let mut changed = None;
+        for index in 0..self.len(value).min(8) {
+            let term = self.terms(value.base)[index];
+            if term.rank.depth() == 0 || *reach == 0 {
+                break;
+            }
+            *reach -= 1;
+            if let Some(refined) = self.refine_atom(self[term.atom].form, given, reach) {
+                let sum = changed.get_or_insert_with(|| self.linear(value));
+                let factor = self.affine(Value::constant(term.factor), value.scale, 0).offset;
+                self.add_to(sum, Value::of(term.atom), -factor);
+                self.add_to(sum, refined, factor);
+            }
+        }
+        changed.map_or(value, |sum| self.sum(sum))
+    }
+
+    fn refine_atom(&mut self, form: Form, given: &Given, reach: &mut u32) -> Option<Value> {
+        let mut both = |algebra: &mut Algebra, a, b| {
+            let refined =
+                (algebra.refine_value(a, given, reach), algebra.refine_value(b, given, reach));
+            (refined != (a, b)).then_some(refined)
+        };
+        match form {
+            Form::Min(a, b) => {
+                match [(a, b), (b, a)].into_iter().find(|&(a, b)| self.at_most(a, b, given)) {
+                    Some((least, _)) => Some(self.refine_value(least, given, reach)),
+                    None => both(self, a, b).map(|(a, b)| self.min(a, b)),
+                }
+            }
+            Form::Select(cond, a, b) => match self.decide_given(cond, given) {
+                Some(holds) => Some(self.refine_value(if holds { a } else { b }, given, reach)),
+                None => {
+                    let arms = both(self, a, b);
+                    let refined = self.refine_truth(cond, given, reach);
+                    let (a, b) = arms.or((refined != cond).then_some((a, b)))?;
+                    Some(self.select(refined, a, b))
+                }
+            },
+            Form::Div(a, divisor) | Form::Mod(a, divisor) => {
+                let is_div = matches!(form, Form::Div(..));
+                match self
+                    .span_given(a, given)
+                    .divide_by(divisor)
+                    .as_point()
+                    .map(|point| self.small(point))
+                {
+                    Some(quotient) if is_div => Some(Value::constant(quotient)),
+                    Some(quotient) => Some(
+                        self.shift(a, self.affine(Value::constant(quotient), -divisor, 0).offset),
+                    ),
+                    None => both(self, a, Value::ZERO).map(|(a, _)| {
+                        if is_div { self.div(a, divisor) } else { self.rem(a, divisor) }
+                    }),
+                }
+            }
+            Form::Product(a, b) => both(self, a, b).map(|(a, b)| self.product(a, b)),
+            Form::Quotient(a, b) => self.divide_exactly(a, b, given).map(|parts| parts.0),
+            Form::Remainder(a, b) => self.divide_exactly(a, b, given).map(|parts| parts.1),
+            Form::Tagged(tag, a) => both(self, a, Value::ZERO).map(|(a, _)| self.tagged(tag, a)),
+            _ => None,
+        }
+    }
+
+    fn refine_truth(&mut self, cond: Cond, given: &Given, reach: &mut u32) -> Cond {
+        if *reach == 0 {
+            return cond;
+        }
+        *reach -= 1;
+        let form = self[cond.id].form;
+        if let Form::And(a, b) = form {
+            if given.has(cond) || given.has(!cond) {
+                return Cond::constant(given.has(cond));
+            }
+            let parts = (self.refine_truth(b, given, reach), self.refine_truth(a, given, reach));
+            return if parts == (b, a) {
+                cond
+            } else {
+                self.and(parts.0, parts.1).is(!cond.negated)
+            };
+        }
+        if let Some(holds) = self.decide_given(cond, given) {
+            return Cond::constant(holds);
+        }
+        let (Form::AtMost(base, limit) | Form::Equals(base, limit)) = form else { return cond };
+        let refined = self.refine_value(Value::of(base), given, reach);
+        if refined == Value::of(base) {
+            return cond;
+        }
+        let refined = self.linear(refined).plus(-limit);
+        let refined = if let Form::AtMost(..) = form {
+            self.at_most_zero(refined)
+        } else {
+            self.is_zero(refined)
+        };
+        refined.is(!cond.negated)
+    }
+}

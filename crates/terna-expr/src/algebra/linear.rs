@@ -1,0 +1,314 @@
+//! Sums that are being worked on, and are not yet interned.
+
+use smallvec::SmallVec;
+
+use super::{Algebra, Entry, Form, Id, Samples, Value};
+use crate::facts::{Span, Stride, gcd};
+use crate::rank::{Rank, mix};
+
+/// A multiple of an atom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Term {
+    pub rank: Rank,
+    pub atom: Id,
+    pub factor: i64,
+}
+
+/// Terms in order of rank, none of them zero, plus a constant.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Linear {
+    pub(super) terms: SmallVec<[Term; 8]>,
+    pub(super) offset: i128,
+}
+
+impl Clone for Linear {
+    #[inline]
+    fn clone(&self) -> Linear {
+        Linear { terms: SmallVec::from_slice(&self.terms), offset: self.offset }
+    }
+}
+
+impl Linear {
+    pub fn plus(mut self, offset: impl Into<i128>) -> Linear {
+        self.offset += offset.into();
+        self
+    }
+
+    pub fn negated(&self) -> Linear {
+        let mut negated = self.clone();
+        negated.terms.iter_mut().for_each(|term| term.factor = -term.factor);
+        negated.offset = -self.offset;
+        negated
+    }
+
+    pub(super) fn factor(&self, atom: Id) -> i64 {
+        self.terms.iter().find(|term| term.atom == atom).map_or(0, |term| term.factor)
+    }
+
+    /// All but the term at `index`.
+    pub(super) fn without(&self, index: usize) -> Linear {
+        let mut rest = self.clone();
+        rest.terms.remove(index);
+        rest
+    }
+
+    /// The terms that pass the test, and the others with the constant.
+    pub(super) fn split(&self, mut test: impl FnMut(&Term) -> bool) -> (Linear, Linear) {
+        let (mut passed, mut rest) = (Linear::default(), Linear::default().plus(self.offset));
+        for term in &self.terms {
+            if test(term) { &mut passed } else { &mut rest }.terms.push(*term);
+        }
+        (passed, rest)
+    }
+
+    /// The greatest common divisor of the factors.
+    #[inline]
+    pub(super) fn content(&self) -> i64 {
+        self.terms
+            .iter()
+            .fold(0, |content, term| if content == 1 { 1 } else { gcd(term.factor, content) })
+    }
+
+    /// Divides the factors, which must be multiples of `divisor`. The constant stays.
+    pub(super) fn divide_terms(&mut self, divisor: i64) {
+        match divisor {
+            1 => {}
+            -1 => self.terms.iter_mut().for_each(|term| term.factor = -term.factor),
+            _ => self.terms.iter_mut().for_each(|term| term.factor /= divisor),
+        }
+    }
+
+    /// Divides by the content, keeping the integer solutions of `self <= 0`.
+    #[inline]
+    pub(super) fn tighten(&mut self) {
+        let content = self.content();
+        if content > 1 {
+            self.divide_terms(content);
+            self.offset = -(-self.offset).div_euclid(content.into());
+        }
+    }
+}
+
+impl Algebra {
+    #[inline]
+    fn product_of(&self, a: i64, b: i64) -> i64 {
+        self.small(i128::from(a) * i128::from(b))
+    }
+
+    #[inline]
+    pub fn linear(&self, value: Value) -> Linear {
+        let mut linear = Linear {
+            terms: SmallVec::from_slice(self.terms(value.base)),
+            offset: value.offset.into(),
+        };
+        if value.scale != 1 {
+            linear
+                .terms
+                .iter_mut()
+                .for_each(|term| term.factor = self.product_of(term.factor, value.scale));
+        }
+        linear
+    }
+
+    /// `a - b`
+    #[inline]
+    pub fn difference(&self, a: Value, b: Value) -> Linear {
+        let mut difference = self.linear(a);
+        self.add_to(&mut difference, b, -1);
+        difference
+    }
+
+    /// Adds `value*factor`.
+    #[inline]
+    pub fn add_to(&self, sum: &mut Linear, value: Value, factor: i64) {
+        sum.offset += i128::from(self.product_of(value.offset, factor));
+        self.add_terms(sum, self.terms(value.base), self.product_of(value.scale, factor));
+    }
+
+    /// Adds `other*factor`.
+    pub(super) fn add_linear(&self, sum: &mut Linear, other: &Linear, factor: i64) {
+        sum.offset += self.wide_product(other.offset, factor);
+        self.add_terms(sum, &other.terms, factor);
+    }
+
+    /// A product that may be as large as a 64-bit type's bounds, unlike a coefficient.
+    fn wide_product(&self, offset: i128, factor: i64) -> i128 {
+        let product = offset.saturating_mul(factor.into());
+        if product.unsigned_abs() < 1 << 100 { product } else { self.small(product).into() }
+    }
+
+    pub(super) fn scaled(&self, linear: &Linear, factor: i64) -> Linear {
+        let mut scaled = linear.clone();
+        if factor != 1 {
+            scaled
+                .terms
+                .iter_mut()
+                .for_each(|term| term.factor = self.product_of(term.factor, factor));
+            scaled.offset = self.wide_product(linear.offset, factor);
+        }
+        scaled
+    }
+
+    pub(super) fn add_terms(&self, sum: &mut Linear, terms: &[Term], factor: i64) {
+        if factor == 0 {
+            return;
+        }
+        let mut at = 0;
+        for term in terms {
+            let factor = self.product_of(term.factor, factor);
+            while sum
+                .terms
+                .get(at)
+                .is_some_and(|other| (other.rank, other.atom) < (term.rank, term.atom))
+            {
+                at += 1;
+            }
+            match sum.terms.get_mut(at) {
+                Some(other) if other.atom == term.atom && other.factor == -factor => {
+                    drop(sum.terms.remove(at))
+                }
+                Some(other) if other.atom == term.atom => {
+                    other.factor = self.small((other.factor + factor).into())
+                }
+                Some(_) => sum.terms.insert(at, Term { factor, ..*term }),
+                None => sum.terms.push(Term { factor, ..*term }),
+            }
+        }
+    }
+
+    /// Adds `value*factor` without keeping order, which [`Algebra::sort`] then restores. For a long
+    /// sum that is linear work, where [`Algebra::add_to`] would be quadratic.
+    #[inline]
+    pub fn append(&self, sum: &mut Linear, value: Value, factor: i64) {
+        sum.offset += i128::from(self.product_of(value.offset, factor));
+        let factor = self.product_of(value.scale, factor);
+        for term in self.terms(value.base) {
+            sum.terms.push(Term { factor: self.product_of(term.factor, factor), ..*term });
+        }
+    }
+
+    pub fn sort(&self, sum: &mut Linear) {
+        sum.terms.sort_unstable_by_key(|term| (term.rank, term.atom));
+        sum.terms.dedup_by(|next, kept| {
+            if next.atom == kept.atom {
+                kept.factor = self.small((kept.factor + next.factor).into());
+            }
+            next.atom == kept.atom
+        });
+        sum.terms.retain(|term| term.factor != 0);
+    }
+
+    #[inline]
+    pub(super) fn linear_span(&self, linear: &Linear) -> Span {
+        let start = Span::point(linear.offset);
+        linear
+            .terms
+            .iter()
+            .fold(start, |span, term| span.plus(self[term.atom].span.scale(term.factor)))
+    }
+
+    #[inline]
+    pub(super) fn linear_samples(&self, linear: &Linear) -> Samples {
+        let offset = i64::try_from(linear.offset)
+            .map_or_else(|_| wide_to_float(linear.offset), |offset| offset as f64);
+        let add =
+            |sum: Samples, term: &Term| sum.plus(&self[term.atom].samples, term.factor as f64);
+        linear.terms.iter().fold(Samples::splat(offset), add)
+    }
+
+    /// The number of operations that the terms take, as if nothing were shared.
+    pub(super) fn linear_cost(&self, linear: &Linear) -> u32 {
+        let cost = |(index, term): (usize, &Term)| {
+            // Terms with the same factor share a multiplication.
+            let same = |other: &Term| other.factor.abs() == term.factor.abs();
+            let multiplies = term.factor.abs() > 1
+                && !linear.terms[index.saturating_sub(8)..index].iter().any(same);
+            self[term.atom].cost + u32::from(multiplies) + u32::from(index > 0)
+        };
+        linear.terms.iter().enumerate().map(cost).fold(0, u32::saturating_add).min(1 << 24)
+    }
+
+    /// Makes the terms primitive, and gives the factor taken out of them.
+    #[inline]
+    pub(super) fn extract_scale(linear: &mut Linear) -> i64 {
+        let scale =
+            linear.content() * linear.terms.first().map_or(0, |first| first.factor.signum());
+        if scale != 0 {
+            linear.divide_terms(scale);
+        }
+        scale
+    }
+
+    #[inline]
+    fn sum_rank(terms: &[Term]) -> Rank {
+        let key =
+            terms.iter().fold(0, |key, term| mix(key, term.rank.varied(term.factor as u64).hash()));
+        terms[0].rank.varied(key)
+    }
+
+    /// The sum with these primitive terms, if it has been made.
+    #[inline]
+    pub(super) fn find_sum(&self, terms: &[Term]) -> Option<Id> {
+        let rank = Algebra::sum_rank(terms);
+        self.interned
+            .find(rank.hash(), |&id| self[id].rank == rank && self.terms(id) == terms)
+            .copied()
+    }
+
+    /// The sum as a value, with its terms as they stand.
+    pub(super) fn intern_sum(&mut self, mut linear: Linear) -> Value {
+        let offset = self.small(std::mem::take(&mut linear.offset));
+        let (base, scale) = match linear.terms[..] {
+            [] => return Value::constant(offset),
+            [Term { atom, factor, .. }] => return Value { base: atom, scale: factor, offset },
+            _ => {
+                let scale = Algebra::extract_scale(&mut linear);
+                (self.find_sum(&linear.terms).unwrap_or_else(|| self.push_sum(&linear)), scale)
+            }
+        };
+        self.affine(self.value(base), scale, offset)
+    }
+
+    fn push_sum(&mut self, linear: &Linear) -> Id {
+        let (mut lanes, mut bits, mut stride) = (1, 0, Stride::point(0));
+        for term in &linear.terms {
+            let atom = &self[term.atom];
+            (lanes, bits) = (lanes.max(atom.lanes), bits.max(atom.bits));
+            if stride.modulus != 1 {
+                stride = stride.plus(atom.stride.scale(term.factor));
+            }
+        }
+        let start = self.terms.len() as u32;
+        self.terms.extend_from_slice(&linear.terms);
+        self.push(Entry {
+            form: Form::Sum,
+            rank: Algebra::sum_rank(&linear.terms),
+            start,
+            len: linear.terms.len() as u32,
+            cost: self.linear_cost(linear),
+            lanes,
+            bits,
+            settled: false,
+            span: self.linear_span(linear),
+            stride,
+            samples: self.linear_samples(linear),
+        })
+    }
+
+    /// A value with no common factor and a positive scale, and the factor that gives `value`.
+    pub(super) fn primitive(&self, value: Value) -> (Value, i64) {
+        if value.is_constant() {
+            return (Value::constant(1), value.offset);
+        }
+        let factor = gcd(value.offset, value.scale) * value.scale.signum();
+        (
+            Value { base: value.base, scale: value.scale / factor, offset: value.offset / factor },
+            factor,
+        )
+    }
+}
+
+#[cold]
+fn wide_to_float(value: i128) -> f64 {
+    value as f64
+}

@@ -1,0 +1,445 @@
+//! Writes values and conditions as nodes, with as few operations as it can find.
+
+use smallvec::SmallVec;
+
+use super::spelling::{Hinted, Hints};
+use super::{Algebra, Cond, Form, Id, Linear, Value};
+use crate::{Elem, Graph, Node, Op, Type};
+
+/// The working memory of lowering, kept from one use to the next.
+#[derive(Default)]
+pub(crate) struct Lowering {
+    notes: Vec<Note>,
+    epoch: u32,
+    /// The sums of the result, among which parts are shared.
+    pub(super) sums: Vec<Id>,
+    /// The sums written so far: where their parts are in `parts`, and what they came to.
+    pub(super) groups: Vec<(usize, usize, Part)>,
+    pub(super) parts: Vec<Part>,
+    /// The number of atoms that all uses so far have visited.
+    pub work: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Note {
+    epoch: u32,
+    uses: u32,
+    hints: Hints,
+    /// For a condition, itself and its negation. For an atom, the first is `scale*atom + shift`.
+    nodes: [Option<Node>; 2],
+    scale: i64,
+    shift: i64,
+}
+
+/// `factor*node`, which stands for `term*atom` unless the atom is [`Id::ZERO`].
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub node: Node,
+    pub factor: i64,
+    pub atom: Id,
+    pub term: i64,
+}
+
+pub(super) type Parts = SmallVec<[Part; 8]>;
+
+/// How a term is to be written: as a multiple of `scale*atom + shift`.
+#[derive(Clone, Copy)]
+struct Plan {
+    atom: Id,
+    factor: i64,
+    scale: i64,
+    shift: i64,
+    written: Option<Node>,
+}
+
+pub(super) struct Writer<'a> {
+    pub algebra: &'a Algebra,
+    pub graph: &'a mut Graph,
+    pub memory: &'a mut Lowering,
+    /// Whether some constant did not fit its type.
+    failed: bool,
+}
+
+impl Hinted for Writer<'_> {
+    fn algebra(&self) -> &Algebra {
+        self.algebra
+    }
+
+    #[inline]
+    fn hints(&self, id: Id) -> &Hints {
+        &self.memory.notes[id.index()].hints
+    }
+}
+
+impl Lowering {
+    /// A node of type `ty` for the value or condition, unless a constant does not fit its type.
+    pub fn lower(
+        &mut self,
+        algebra: &Algebra,
+        graph: &mut Graph,
+        root: Result<Value, Cond>,
+        ty: Type,
+    ) -> Option<Node> {
+        let blank =
+            Note { epoch: 0, uses: 0, hints: Hints::RIGID, nodes: [None; 2], scale: 1, shift: 0 };
+        if self.epoch == u32::MAX {
+            (self.epoch, self.notes) = (0, Vec::new());
+        }
+        if self.notes.len() < algebra.entries.len() {
+            self.notes.resize(algebra.entries.len(), blank);
+        }
+        self.epoch += 1;
+        self.sums.clear();
+        self.groups.clear();
+        self.parts.clear();
+        algebra.overflowed.set(false);
+        let mut writer = Writer { algebra, graph, memory: self, failed: false };
+        writer.survey(root.map_or_else(|cond| cond.id, |value| value.base));
+        let node = match root {
+            Ok(value) => writer.value(value, ty),
+            Err(cond) => writer.wide_cond(cond, ty.lanes),
+        };
+        (!writer.failed && !algebra.overflowed()).then_some(node)
+    }
+}
+
+impl Writer<'_> {
+    /// Counts uses, lists the sums and works out the hints of everything below `id`.
+    fn survey(&mut self, id: Id) {
+        let (algebra, epoch) = (self.algebra, self.memory.epoch);
+        if self.memory.notes[id.index()].epoch == epoch {
+            self.memory.notes[id.index()].uses += 1;
+            return;
+        }
+        self.memory.work += 1;
+        let hints = match algebra[id].form {
+            Form::Leaf(..) => Hints::RIGID,
+            Form::Sum => {
+                algebra.terms(id).iter().for_each(|term| self.survey(term.atom));
+                self.memory.sums.push(id);
+                Hints::RIGID
+            }
+            form => {
+                form.for_each_operand(|operand| {
+                    self.survey(operand.map_or_else(|cond| cond.id, |value| value.base))
+                });
+                self.derive_hints(form)
+            }
+        };
+        self.memory.notes[id.index()] =
+            Note { epoch, uses: 1, hints, nodes: [None; 2], scale: 1, shift: 0 };
+    }
+
+    pub fn constant(&mut self, value: i64, ty: Type) -> Node {
+        self.failed |= ty.elem.lane_of(value.into()).is_none();
+        self.graph.constant(ty, value as u64)
+    }
+
+    pub fn apply(&mut self, op: Op, a: Node, b: Node) -> Node {
+        self.graph.intern(op, self.graph.ty(a), &[a, b])
+    }
+
+    fn broadcast(&mut self, node: Node, lanes: u16) -> Node {
+        let ty = self.graph.ty(node);
+        match self.graph.as_constant(node) {
+            _ if ty.lanes == lanes => node,
+            Some(bits) => self.graph.constant(ty.with_lanes(lanes), bits),
+            None => self.graph.intern(Op::Broadcast, ty.with_lanes(lanes), &[node]),
+        }
+    }
+
+    fn value(&mut self, value: Value, ty: Type) -> Node {
+        match self.algebra[value.base].form {
+            _ if value.is_constant() => self.constant(value.offset, ty),
+            Form::Leaf(node, _) if value == Value::of(value.base) => self.broadcast(node, ty.lanes),
+            _ => self.sum(&self.algebra.linear(value), ty),
+        }
+    }
+
+    fn sum(&mut self, sum: &Linear, ty: Type) -> Node {
+        let (mut parts, rest) = self.parts(sum, ty, false);
+        self.total(&mut parts, rest, ty)
+    }
+
+    /// The parts of a sum, and the constant that none of them absorbed.
+    fn parts(&mut self, sum: &Linear, ty: Type, is_compared: bool) -> (Parts, i64) {
+        let algebra = self.algebra;
+        let is_steps = |atom: Id| matches!(algebra[atom].form, Form::Steps(..));
+        let is_vector = |atom: Id| algebra[atom].lanes > 1 && !is_steps(atom);
+        if !ty.is_vector() || sum.terms.iter().all(|term| is_vector(term.atom)) {
+            return self.write_terms(sum, ty, is_compared);
+        }
+        // What is the same in every lane is computed once, and is the base of any ramp.
+        let (vectors, rest) = sum.split(|term| is_vector(term.atom));
+        let (ramps, mut uniform) = rest.split(|term| is_steps(term.atom));
+        let (mut parts, left_over) = self.write_terms(&vectors, ty, false);
+        uniform.offset += i128::from(left_over);
+        let stands_apart = is_compared && parts.is_empty() && !uniform.terms.is_empty();
+        let (opposite, mut uniform) = if stands_apart {
+            uniform.split(|term| (term.factor > 0) != (ramps.terms[0].factor > 0))
+        } else {
+            (Linear::default(), uniform)
+        };
+        let mut push = |node, factor| parts.push(Part { node, factor, atom: Id::ZERO, term: 0 });
+        let side = if stands_apart { ramps.terms[0].factor.signum() } else { 1 };
+        if !opposite.terms.is_empty() {
+            let scalar = self.sum(&algebra.scaled(&opposite, -side), ty.lane());
+            push(self.broadcast(scalar, ty.lanes), -side);
+        }
+        for term in &ramps.terms {
+            let Form::Steps(step, _) = algebra[term.atom].form else { continue };
+            let base = self.sum(&algebra.scaled(&std::mem::take(&mut uniform), side), ty.lane());
+            let step = self.value(algebra.affine(step, term.factor * side, 0), ty.lane());
+            push(self.graph.intern(Op::Ramp, ty, &[base, step]), side);
+        }
+        if ramps.terms.is_empty() {
+            let (mut scalars, rest) = self.write_terms(&uniform, ty.lane(), false);
+            let subtracts = !vectors.terms.is_empty() && scalars.iter().all(|part| part.factor < 0);
+            let sign = if subtracts { -1 } else { 1 };
+            scalars
+                .iter_mut()
+                .for_each(|part| (part.factor, part.term) = (part.factor * sign, part.term * sign));
+            let scalar = self.total(&mut scalars, rest * sign, ty.lane());
+            push(self.broadcast(scalar, ty.lanes), sign);
+        }
+        (parts, 0)
+    }
+
+    fn plan(&self, atom: Id, factor: i64, ty: Type) -> Plan {
+        let note = &self.memory.notes[atom.index()];
+        if let Form::Leaf(node, _) = self.algebra[atom].form {
+            return Plan { atom, factor, scale: 1, shift: 0, written: Some(node) };
+        }
+        if let Some(node) =
+            note.nodes[0].filter(|&node| self.graph.ty(node) == ty && factor % note.scale == 0)
+        {
+            return Plan {
+                atom,
+                factor: factor / note.scale,
+                scale: note.scale,
+                shift: note.shift,
+                written: Some(node),
+            };
+        }
+        let sign = if note.hints.sign == 0 { factor.signum() } else { note.hints.sign };
+        let (scale, factor) = if note.hints.scalable && note.uses == 1 && factor.abs() > 1 {
+            (factor, 1)
+        } else {
+            (sign, factor * sign)
+        };
+        let shift =
+            self.algebra.affine(Value::constant(note.hints.shifts[0].remainder), scale, 0).offset;
+        Plan { atom, factor, scale, shift, written: None }
+    }
+
+    /// Adds `amount` to the planned term, if that is free.
+    fn absorb(&self, plan: &mut Plan, amount: i64) -> bool {
+        if plan.written.is_some() || amount % plan.factor != 0 {
+            return false;
+        }
+        let (hints, shift) = (self.hints(plan.atom), plan.shift + amount / plan.factor);
+        let listed = || {
+            shift % plan.scale == 0
+                && hints.shifts.iter().any(|shifts| shifts.contains(shift / plan.scale))
+        };
+        let is_free = hints.absorbs_all(plan.scale) || listed();
+        if is_free {
+            plan.shift = shift;
+        }
+        is_free
+    }
+
+    fn write_terms(&mut self, sum: &Linear, ty: Type, is_compared: bool) -> (Parts, i64) {
+        let mut plans: SmallVec<[Plan; 8]> =
+            sum.terms.iter().map(|term| self.plan(term.atom, term.factor, ty)).collect();
+        let has = |plans: &[Plan], sign: i64| plans.iter().any(|plan| plan.factor.signum() == sign);
+        if is_compared
+            && plans.len() > 1
+            && !has(&plans, -1)
+            && let Some(plan) = plans
+                .iter_mut()
+                .rev()
+                .find(|plan| plan.written.is_none() && self.hints(plan.atom).sign == 0)
+        {
+            (plan.factor, plan.scale, plan.shift) = (-plan.factor, -plan.scale, -plan.shift);
+        }
+        let shifts = plans.iter().map(|plan| i128::from(plan.factor) * i128::from(plan.shift));
+        let mut rest = self.algebra.small(shifts.fold(sum.offset, i128::saturating_sub));
+        // `<` takes a constant of 1, and a side that has no term takes any.
+        let has_room = if is_compared {
+            !has(&plans, 1) || !has(&plans, -1) || rest == 1
+        } else {
+            !has(&plans, 1)
+        };
+        if rest != 0 && !has_room {
+            let mut leftovers = 0..=i64::from(is_compared);
+            rest = leftovers
+                .find(|left| plans.iter_mut().any(|plan| self.absorb(plan, rest - left)))
+                .unwrap_or(rest);
+        }
+        let mut parts = Parts::new();
+        for (plan, term) in plans.iter().zip(&sum.terms) {
+            let mut plan = *plan;
+            // An earlier term may have written this atom in passing.
+            if plan.written.is_none() {
+                let current = self.plan(plan.atom, term.factor, ty);
+                if current.written.is_some() {
+                    let moved = i128::from(plan.factor) * i128::from(plan.shift)
+                        - i128::from(current.factor) * i128::from(current.shift);
+                    (rest, plan) = (self.algebra.small(i128::from(rest) + moved), current);
+                }
+            }
+            let node = plan.written.unwrap_or_else(|| self.atom(plan, ty));
+            parts.push(Part { node, factor: plan.factor, atom: plan.atom, term: term.factor });
+        }
+        (parts, rest)
+    }
+
+    fn atom(&mut self, Plan { atom, scale, shift, .. }: Plan, ty: Type) -> Node {
+        let algebra = self.algebra;
+        let whole = Value { base: atom, scale, offset: shift };
+        let arm = |arm| algebra.affine(arm, scale, shift);
+        let mut binary = |op, a: Value, b: Value| {
+            let (a, b) = (self.value(a, ty), self.value(b, ty));
+            self.apply(op, a, b)
+        };
+        let node = match algebra[atom].form {
+            Form::Min(a, b) => binary(if scale > 0 { Op::Min } else { Op::Max }, arm(a), arm(b)),
+            Form::Div(_, divisor) => {
+                binary(Op::Div, algebra.numerator(whole).unwrap_or(whole), Value::constant(divisor))
+            }
+            Form::Mod(a, divisor) => binary(Op::Mod, a, Value::constant(divisor)),
+            Form::Quotient(a, b) => binary(Op::Div, a, b),
+            Form::Remainder(a, b) => binary(Op::Mod, a, b),
+            Form::Product(a, b) => {
+                let (of_a, of_b) = (self.shape(a), self.shape(b));
+                let takes_scale =
+                    if scale.abs() > 1 { of_a.scalable } else { !of_a.negative && !of_a.positive };
+                let (a, b, rigid) = if takes_scale { (a, b, of_b) } else { (b, a, of_a) };
+                let sign = if rigid.negative { -1 } else { 1 };
+                let (a, b) = (
+                    self.value(algebra.affine(a, scale * sign, 0), ty),
+                    self.value(algebra.affine(b, sign, 0), ty),
+                );
+                if self.graph.rank(a) <= self.graph.rank(b) {
+                    self.apply(Op::Mul, a, b)
+                } else {
+                    self.apply(Op::Mul, b, a)
+                }
+            }
+            Form::Select(cond, a, b) => {
+                let (cond, swapped) = self.select_cond(cond);
+                let (a, b) = (self.value(arm(a), ty), self.value(arm(b), ty));
+                self.graph.intern(
+                    Op::Select,
+                    ty,
+                    &if swapped { [cond, b, a] } else { [cond, a, b] },
+                )
+            }
+            Form::Tagged(tag, a) => {
+                let a = self.value(a, ty);
+                self.graph.intern(Op::Intrinsic(tag), ty, &[a])
+            }
+            form => unreachable!("{form:?} is not written as an atom"),
+        };
+        let note = &mut self.memory.notes[atom.index()];
+        (note.nodes[0], note.scale, note.shift) = (Some(node), scale, shift);
+        node
+    }
+
+    /// The condition or, if the flag is set, its negation: whichever is simpler.
+    fn select_cond(&mut self, cond: Cond) -> (Node, bool) {
+        let note = self.memory.notes[cond.id.index()];
+        let negated = match note.nodes {
+            [Some(_), _] => false,
+            [None, Some(_)] => true,
+            _ => note.hints.negations[1] < note.hints.negations[0],
+        };
+        let node = self.cond(Cond { negated, ..cond });
+        match self.graph.parts(node) {
+            Some((Op::Le, [a, b, _])) if note.nodes == [None; 2] && note.uses == 1 => {
+                (self.graph.intern(Op::Lt, self.graph.ty(node), &[b, a]), !negated)
+            }
+            _ => (node, negated),
+        }
+    }
+
+    fn wide_cond(&mut self, cond: Cond, lanes: u16) -> Node {
+        let node = self.cond(cond);
+        self.broadcast(node, lanes)
+    }
+
+    fn cond(&mut self, cond: Cond) -> Node {
+        let (entry, side) = (&self.algebra[cond.id], usize::from(cond.negated));
+        let ty = Type::BOOL.with_lanes(entry.lanes);
+        let nodes = self.memory.notes[cond.id.index()].nodes;
+        let negations = |cond: Cond| self.hints(cond.id).negations[usize::from(cond.negated)];
+        let node = match (entry.form, nodes[side], nodes[1 - side]) {
+            (_, Some(node), _) => return node,
+            (Form::Flag(node), ..) if !cond.negated => node,
+            (Form::Flag(opposite), ..) | (_, _, Some(opposite)) => self.negate(opposite),
+            (Form::And(a, b), ..) => {
+                let [a, b] = [a, b].map(|part| part.is(!cond.negated));
+                if negations(a) + negations(b) > negations(cond) {
+                    let opposite = self.cond(!cond);
+                    self.negate(opposite)
+                } else {
+                    let (a, b) = (self.wide_cond(a, ty.lanes), self.wide_cond(b, ty.lanes));
+                    self.apply(if cond.negated { Op::Or } else { Op::And }, a, b)
+                }
+            }
+            (Form::TaggedCond(tag, inner), ..) => {
+                let inner = self.cond(inner.is(!cond.negated));
+                self.graph.intern(Op::Intrinsic(tag), ty, &[inner])
+            }
+            (Form::AtMost(base, limit), ..) => {
+                let node = self.comparison(base, limit, Op::Le);
+                if cond.negated { self.negate(node) } else { node }
+            }
+            (Form::Equals(base, point), ..) => {
+                self.comparison(base, point, if cond.negated { Op::Ne } else { Op::Eq })
+            }
+            _ => self.graph.constant(ty, cond.negated.into()),
+        };
+        self.memory.notes[cond.id.index()].nodes[side] = Some(node);
+        node
+    }
+
+    fn negate(&mut self, node: Node) -> Node {
+        let ty = self.graph.ty(node);
+        let (op, operands) = match self.graph.parts(node) {
+            Some((Op::Not, [inner, ..])) => return inner,
+            Some((Op::Eq, [a, b, _])) => (Op::Ne, [a, b]),
+            Some((Op::Ne, [a, b, _])) => (Op::Eq, [a, b]),
+            Some((op @ (Op::Lt | Op::Le | Op::ULt | Op::ULe), [a, b, _]))
+                if self.graph.ty(a).is_int() =>
+            {
+                let opposites =
+                    [(Op::Lt, Op::Le), (Op::Le, Op::Lt), (Op::ULt, Op::ULe), (Op::ULe, Op::ULt)];
+                (opposites.iter().find(|pair| pair.0 == op).map_or(op, |pair| pair.1), [b, a])
+            }
+            _ => return self.graph.intern(Op::Not, ty, &[node]),
+        };
+        self.graph.intern(op, ty, &operands)
+    }
+
+    /// `base op limit`, with the terms that would be subtracted on the other side.
+    fn comparison(&mut self, base: Id, limit: i64, mut op: Op) -> Node {
+        let entry = &self.algebra[base];
+        let ty = Type { elem: Elem::Exact(entry.bits.max(32)), lanes: entry.lanes };
+        let sum = self.algebra.linear(Value::of(base)).plus(-limit);
+        let (mut parts, mut rest) = self.parts(&sum, ty, true);
+        self.share(&mut parts, ty);
+        let (mut left, mut right): (Parts, Parts) =
+            parts.iter().copied().partition(|part| part.factor > 0);
+        right.iter_mut().for_each(|part| (part.factor, part.term) = (-part.factor, -part.term));
+        if op == Op::Le && rest > 0 && !left.is_empty() {
+            (op, rest) = (Op::Lt, rest - 1);
+        }
+        let on_left = left.is_empty() || !right.is_empty() && rest > 0;
+        let left = self.total(&mut left, if on_left { rest } else { 0 }, ty);
+        let right = self.total(&mut right, if on_left { 0 } else { -rest }, ty);
+        let swapped = matches!(op, Op::Eq | Op::Ne) && self.graph.as_constant(left).is_some();
+        self.graph.intern(op, ty.condition(), &if swapped { [right, left] } else { [left, right] })
+    }
+}

@@ -1,0 +1,546 @@
+//! Canonical forms for exact integers and for conditions on them.
+//!
+//! A [`Value`] is `scale*base + offset`, where the base is an atom or a sum of multiples of atoms.
+//! Everything is hash-consed and simplified as it is made. A vector is reasoned about as one of its
+//! lanes, so a broadcast is its operand, and a ramp is its base plus an atom that counts lanes.
+//!
+//! A constructor's result holds under the assumptions of [`Algebra::assume`], and is forgotten
+//! with them. It never rests on a [`Given`], which only queries and `refine` see.
+
+mod assume;
+mod bound;
+mod condition;
+mod describe;
+mod division;
+mod extremum;
+mod given;
+mod group;
+mod linear;
+mod lower;
+mod omega;
+mod product;
+mod samples;
+mod select;
+mod solve;
+mod spelling;
+mod sum;
+
+use std::cell::Cell;
+use std::ops::{Index, Neg, Not};
+
+use hashbrown::HashTable;
+
+use self::assume::Assumptions;
+use self::given::Given;
+pub(crate) use self::linear::Linear;
+use self::linear::Term;
+pub(crate) use self::lower::Lowering;
+pub(crate) use self::samples::Samples;
+pub(crate) use self::solve::{Model, Outcome};
+use crate::facts::{Span, Stride};
+use crate::rank::{Rank, mix};
+use crate::{Intrinsic, Node, Op, Type};
+
+/// Coefficients stay below this, so that negating or adding them cannot overflow.
+pub(crate) const LIMIT: i64 = 1 << 61;
+
+/// How many constructors one operation of the input may lead to, and how deeply nested.
+const MAX_STEPS: u32 = 256;
+const MAX_NESTING: u32 = 12;
+
+/// An atom, a sum or a condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Id(u32);
+
+impl Id {
+    /// The empty sum, and the condition that never holds.
+    const ZERO: Id = Id(0);
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The integer `scale*base + offset`. Only a constant has a scale of 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Value {
+    base: Id,
+    scale: i64,
+    offset: i64,
+}
+
+impl Value {
+    pub const ZERO: Value = Value::constant(0);
+
+    pub const fn constant(offset: i64) -> Value {
+        Value { base: Id::ZERO, scale: 0, offset }
+    }
+
+    fn of(base: Id) -> Value {
+        Value { base, scale: 1, offset: 0 }
+    }
+
+    pub fn as_constant(self) -> Option<i64> {
+        self.is_constant().then_some(self.offset)
+    }
+
+    fn is_constant(self) -> bool {
+        self.scale == 0
+    }
+}
+
+impl Neg for Value {
+    type Output = Value;
+
+    fn neg(self) -> Value {
+        Value { scale: -self.scale, offset: -self.offset, ..self }
+    }
+}
+
+/// A condition or its negation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cond {
+    id: Id,
+    negated: bool,
+}
+
+impl Cond {
+    pub const FALSE: Cond = Cond::constant(false);
+    pub const TRUE: Cond = Cond::constant(true);
+
+    pub const fn constant(holds: bool) -> Cond {
+        Cond { id: Id::ZERO, negated: holds }
+    }
+
+    pub fn as_constant(self) -> Option<bool> {
+        (self.id == Id::ZERO).then_some(self.negated)
+    }
+
+    /// This condition if `holds`, and its negation otherwise.
+    pub fn is(self, holds: bool) -> Cond {
+        if holds { self } else { !self }
+    }
+}
+
+impl Not for Cond {
+    type Output = Cond;
+
+    fn not(self) -> Cond {
+        Cond { negated: !self.negated, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    /// Terms with no common factor, the first of them positive.
+    Sum,
+    /// A node that the algebra does not look into, read as unsigned or not.
+    Leaf(Node, bool),
+    /// `ramp(0, step, lanes)`
+    Steps(Value, u16),
+    /// A maximum is the negated minimum of the negated operands.
+    Min(Value, Value),
+    /// By a constant of at least 2.
+    Div(Value, i64),
+    Mod(Value, i64),
+    Product(Value, Value),
+    Quotient(Value, Value),
+    Remainder(Value, Value),
+    Select(Cond, Value, Value),
+    Tagged(Intrinsic, Value),
+
+    /// A boolean node that the algebra does not look into.
+    Flag(Node),
+    AtMost(Id, i64),
+    Equals(Id, i64),
+    And(Cond, Cond),
+    TaggedCond(Intrinsic, Cond),
+}
+
+pub(crate) struct Entry {
+    form: Form,
+    rank: Rank,
+    /// Where in `Algebra::terms` the terms are. An atom is its own one term.
+    start: u32,
+    len: u32,
+    /// The number of operations, as if nothing were shared.
+    cost: u32,
+    lanes: u16,
+    /// The width of the leaves that give the value its type, or 0 if there is none.
+    bits: u8,
+    /// Whether its constructor has tried everything on it.
+    settled: bool,
+    /// 0 or 1 for a condition.
+    span: Span,
+    stride: Stride,
+    samples: Samples,
+}
+
+/// A point to which [`Algebra::restore`] can go back.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Checkpoint {
+    entries: usize,
+    changes: usize,
+}
+
+pub(crate) struct Algebra {
+    entries: Vec<Entry>,
+    terms: Vec<Term>,
+    interned: HashTable<Id>,
+    assumptions: Assumptions,
+    /// Set when a coefficient passes [`LIMIT`], after which results are meaningless.
+    overflowed: Cell<bool>,
+    steps: u32,
+    nesting: u32,
+    /// The names of the rewrites made, if a trace is being kept.
+    pub notes: Option<Vec<&'static str>>,
+}
+
+impl Default for Algebra {
+    fn default() -> Algebra {
+        let zero = Entry {
+            form: Form::Sum,
+            rank: Rank::constant(0),
+            start: 0,
+            len: 0,
+            cost: 0,
+            lanes: 1,
+            bits: 0,
+            settled: true,
+            span: Span::point(0),
+            stride: Stride::point(0),
+            samples: Samples::splat(0.0),
+        };
+        Algebra {
+            entries: vec![zero],
+            terms: Vec::new(),
+            interned: HashTable::new(),
+            assumptions: Assumptions::default(),
+            overflowed: Cell::new(false),
+            steps: MAX_STEPS,
+            nesting: 0,
+            notes: None,
+        }
+    }
+}
+
+impl Index<Id> for Algebra {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Entry {
+        &self.entries[id.index()]
+    }
+}
+
+impl Algebra {
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { entries: self.entries.len(), changes: self.assumptions.len() }
+    }
+
+    /// Forgets everything made or assumed since `checkpoint`.
+    pub fn restore(&mut self, checkpoint: Checkpoint) {
+        self.retract(checkpoint.changes);
+        let Some(first) = self.entries.get(checkpoint.entries) else { return };
+        self.terms.truncate(first.start as usize);
+        if checkpoint.entries == 1 {
+            self.interned.clear();
+        } else {
+            for (index, entry) in self.entries.iter().enumerate().skip(checkpoint.entries) {
+                if let Ok(slot) =
+                    self.interned.find_entry(entry.rank.hash(), |id| id.index() == index)
+                {
+                    slot.remove();
+                }
+            }
+        }
+        self.entries.truncate(checkpoint.entries);
+    }
+
+    /// Starts on one operation of the input, with a new budget. Gives whether the last overflowed.
+    #[inline]
+    pub fn begin(&mut self) -> bool {
+        self.steps = MAX_STEPS;
+        self.overflowed.replace(false)
+    }
+
+    /// Goes back to the operation that [`Algebra::begin`] interrupted, and gives whether the
+    /// one that has now ended overflowed.
+    pub fn resume(&mut self, overflowed: bool) -> bool {
+        self.overflowed.replace(overflowed)
+    }
+
+    /// Applies an arithmetic operator. Its signed and unsigned forms are the same here.
+    #[inline]
+    pub fn apply(&mut self, op: Op, a: Value, b: Value) -> Value {
+        match op {
+            Op::Add => self.add(a, b),
+            Op::Sub => self.add(a, -b),
+            Op::Mul => self.product(a, b),
+            Op::Div | Op::UDiv | Op::Quot => self.quotient(a, b),
+            Op::Mod | Op::UMod | Op::Rem => self.remainder(a, b),
+            Op::Min | Op::UMin => self.min(a, b),
+            Op::Max | Op::UMax => self.max(a, b),
+            _ => unreachable!("{op} is not arithmetic"),
+        }
+    }
+
+    /// Whether what was made since [`Algebra::begin`] is meaningless.
+    pub fn overflowed(&self) -> bool {
+        self.overflowed.get()
+    }
+
+    /// Runs a rewrite that may make further values, if the budget allows.
+    #[inline]
+    fn attempt<T>(&mut self, rewrite: impl FnOnce(&mut Algebra) -> Option<T>) -> Option<T> {
+        if self.nesting == MAX_NESTING {
+            self.steps = 0;
+        }
+        self.steps = self.steps.checked_sub(1)?;
+        self.nesting += 1;
+        let result = rewrite(self);
+        self.nesting -= 1;
+        result
+    }
+
+    /// Gives `result`, and notes the rewrite that led to it.
+    #[inline]
+    fn by<T>(&mut self, rewrite: &'static str, result: T) -> Option<T> {
+        if let Some(notes) = &mut self.notes {
+            notes.push(rewrite);
+        }
+        Some(result)
+    }
+
+    #[inline]
+    fn small(&self, number: i128) -> i64 {
+        if (-i128::from(LIMIT)..=LIMIT.into()).contains(&number) {
+            return number as i64;
+        }
+        self.overflowed.set(true);
+        1
+    }
+
+    /// `value*factor + shift`
+    #[inline]
+    pub fn affine(&self, value: Value, factor: i64, shift: i64) -> Value {
+        let wide = i128::from(factor);
+        let offset = self.small(i128::from(value.offset) * wide + i128::from(shift));
+        let scale = self.small(i128::from(value.scale) * wide);
+        Value { base: if scale == 0 { Id::ZERO } else { value.base }, scale, offset }
+    }
+
+    #[inline]
+    pub fn shift(&self, value: Value, shift: i64) -> Value {
+        Value { offset: self.small(i128::from(value.offset) + i128::from(shift)), ..value }
+    }
+
+    #[inline]
+    fn terms(&self, base: Id) -> &[Term] {
+        let entry = &self[base];
+        &self.terms[entry.start as usize..][..entry.len as usize]
+    }
+
+    #[inline]
+    pub fn span(&self, value: Value) -> Span {
+        self[value.base].span.scale(value.scale).plus(Span::point(value.offset))
+    }
+
+    pub fn stride(&self, value: Value) -> Stride {
+        self[value.base].stride.scale(value.scale).plus(Stride::point(value.offset))
+    }
+
+    #[inline]
+    pub fn samples(&self, value: Value) -> Samples {
+        Samples::splat(value.offset as f64).plus(&self[value.base].samples, value.scale as f64)
+    }
+
+    /// The sample points at which `cond` holds, a bit each.
+    #[inline]
+    pub fn truth(&self, cond: Cond) -> u8 {
+        let holds = self[cond.id].samples.above(0.0);
+        if cond.negated { !holds } else { holds }
+    }
+
+    fn cost(&self, value: Value) -> u32 {
+        let extra =
+            u32::from(value.scale.abs() > 1) + u32::from(value.scale != 0 && value.offset != 0);
+        self[value.base].cost + extra
+    }
+
+    /// The number of terms in the value.
+    pub fn len(&self, value: Value) -> usize {
+        self[value.base].len as usize
+    }
+
+    pub fn depth(&self, value: Value) -> u32 {
+        self[value.base].rank.depth()
+    }
+
+    pub fn cond_depth(&self, cond: Cond) -> u32 {
+        self[cond.id].rank.depth()
+    }
+
+    /// The magnitude of the largest coefficient or offset.
+    pub fn magnitude(&self, value: Value) -> i64 {
+        let largest =
+            self.terms(value.base).iter().map(|term| term.factor.abs()).max().unwrap_or(0);
+        largest.saturating_mul(value.scale.abs()).max(value.offset.abs())
+    }
+
+    #[inline]
+    fn rank(&self, value: Value) -> Rank {
+        self[value.base].rank.varied(mix(value.scale as u64, value.offset as u64))
+    }
+
+    /// The order of the operands of a commutative form. Their offsets do not affect it.
+    fn precedes(&self, a: Value, b: Value) -> bool {
+        (self[a.base].rank, a.base, a.scale) <= (self[b.base].rank, b.base, b.scale)
+    }
+
+    /// The atom as a value, which is a constant if it can have only one.
+    #[inline]
+    fn value(&self, atom: Id) -> Value {
+        match self[atom].span.as_point() {
+            Some(point) if point.abs() < LIMIT.into() => Value::constant(point as i64),
+            _ => Value::of(atom),
+        }
+    }
+
+    #[inline]
+    fn cond(&self, id: Id) -> Cond {
+        self[id]
+            .span
+            .as_point()
+            .map_or(Cond { id, negated: false }, |holds| Cond::constant(holds != 0))
+    }
+
+    /// An integer node, with its rank in the graph and what is known of it.
+    pub fn leaf(
+        &mut self,
+        node: Node,
+        rank: Rank,
+        ty: Type,
+        unsigned: bool,
+        span: Span,
+        stride: Stride,
+    ) -> Value {
+        let id = self.opaque(Form::Leaf(node, unsigned), rank, ty, span, stride);
+        self.value(id)
+    }
+
+    /// A boolean node.
+    pub fn flag(&mut self, node: Node, rank: Rank, ty: Type) -> Cond {
+        let id = self.opaque(Form::Flag(node), rank, ty, Span::new(0, 1), Stride::ANY);
+        self.cond(id)
+    }
+
+    fn opaque(&mut self, form: Form, rank: Rank, ty: Type, span: Span, stride: Stride) -> Id {
+        let (cost, rank) = (rank.depth().min(4), rank.as_leaf());
+        self.find(form, rank).unwrap_or_else(|| {
+            let samples = Samples::draw(rank.hash(), span, stride);
+            let (lanes, bits) = (ty.lanes, ty.bits() as u8);
+            self.push_atom(Entry {
+                form,
+                rank,
+                start: 0,
+                len: 1,
+                cost,
+                lanes,
+                bits,
+                settled: true,
+                span,
+                stride,
+                samples,
+            })
+        })
+    }
+
+    /// `ramp(0, step, lanes)`
+    pub fn steps(&mut self, step: Value, lanes: u16) -> Value {
+        let (unit, factor) = self.primitive(step);
+        let steps = self.atom(Form::Steps(unit, lanes));
+        self.affine(steps, factor, 0)
+    }
+
+    pub fn tagged(&mut self, tag: Intrinsic, value: Value) -> Value {
+        match self[value.base].form {
+            Form::Tagged(inner, _) if inner == tag && value == Value::of(value.base) => value,
+            _ => Value::of(self.intern(Form::Tagged(tag, value))),
+        }
+    }
+
+    #[inline]
+    fn find(&self, form: Form, rank: Rank) -> Option<Id> {
+        self.interned
+            .find(rank.hash(), |&id| self[id].rank == rank && self[id].form == form)
+            .copied()
+    }
+
+    #[inline]
+    fn push(&mut self, entry: Entry) -> Id {
+        let (id, hash) = (Id(self.entries.len() as u32), entry.rank.hash());
+        self.entries.push(entry);
+        self.interned.insert_unique(hash, id, |id| self.entries[id.index()].rank.hash());
+        id
+    }
+
+    #[inline]
+    fn push_atom(&mut self, mut entry: Entry) -> Id {
+        entry.start = self.terms.len() as u32;
+        self.terms.push(Term { rank: entry.rank, atom: Id(self.entries.len() as u32), factor: 1 });
+        self.push(entry)
+    }
+
+    /// The atom or condition with this form, exactly as it stands.
+    fn intern(&mut self, form: Form) -> Id {
+        let rank = self.rank_of(form);
+        self.find(form, rank).unwrap_or_else(|| self.push_atom(self.describe(form, rank)))
+    }
+
+    fn atom(&mut self, form: Form) -> Value {
+        let id = self.intern(form);
+        self.value(id)
+    }
+
+    /// What `rewrite` makes of a form, or else the form itself, which is then not tried again.
+    #[inline]
+    fn settle<T>(
+        &mut self,
+        form: Form,
+        rewrite: impl FnOnce(&mut Algebra) -> Option<T>,
+    ) -> Result<T, Id> {
+        let rank = self.rank_of(form);
+        let found = self.find(form, rank);
+        if let Some(id) = found.filter(|&id| self[id].settled && self.assumptions.predate(id)) {
+            return Err(id);
+        }
+        let count = self.entries.len();
+        if let Some(result) = self.attempt(rewrite) {
+            return Ok(result);
+        }
+        let found =
+            found.or_else(|| if self.entries.len() > count { self.find(form, rank) } else { None });
+        let id = found.unwrap_or_else(|| self.push_atom(self.describe(form, rank)));
+        self.entries[id.index()].settled = self.steps > 0;
+        Err(id)
+    }
+
+    #[inline]
+    fn settle_value(
+        &mut self,
+        form: Form,
+        rewrite: impl FnOnce(&mut Algebra) -> Option<Value>,
+    ) -> Value {
+        self.settle(form, rewrite).unwrap_or_else(|id| self.value(id))
+    }
+
+    #[inline]
+    fn settle_cond(
+        &mut self,
+        form: Form,
+        rewrite: impl FnOnce(&mut Algebra) -> Option<Cond>,
+    ) -> Cond {
+        self.settle(form, rewrite).unwrap_or_else(|id| self.cond(id))
+    }
+}

@@ -1,0 +1,220 @@
+//! Finds integers that satisfy linear inequalities, by Pugh's Omega test.
+//!
+//! Fourier-Motzkin elimination gives the real shadow, which has a solution if the system has one.
+//! If that solution does not extend to the eliminated variable, the dark shadow and then the thin
+//! slices between the two shadows are tried.
+
+use crate::facts::gcd;
+
+/// The work allowed ran out, or a number grew too large.
+pub(super) struct GaveUp;
+
+type Solution = Result<Option<Vec<i64>>, GaveUp>;
+
+const MAX_ROWS: usize = 400;
+
+/// Rows that each say `row[0] + row[1]*x[1] + row[2]*x[2] + ... <= 0`. In a solution `x[0]` is 1.
+#[derive(Clone)]
+pub(super) struct System {
+    width: usize,
+    cells: Vec<i64>,
+}
+
+fn checked(value: i128) -> Result<i64, GaveUp> {
+    i64::try_from(value).ok().filter(|&value| value != i64::MIN).ok_or(GaveUp)
+}
+
+impl System {
+    pub fn new(variables: usize) -> System {
+        System { width: variables + 1, cells: Vec::with_capacity(16 * (variables + 1)) }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &[i64]> + Clone {
+        self.cells.chunks_exact(self.width)
+    }
+
+    /// Adds a row, unless one as strong is there. Gives `false` if it can never hold.
+    pub fn add(&mut self, row: &mut [i64]) -> bool {
+        let content = row[1..].iter().fold(0, |content, &factor| {
+            if content == 1 || factor == 0 { content } else { gcd(factor, content) }
+        });
+        if content == 0 {
+            return row[0] <= 0;
+        }
+        if content > 1 {
+            row[1..].iter_mut().for_each(|factor| *factor /= content);
+            row[0] = -(-row[0]).div_euclid(content);
+        }
+        let parallel = |other: &[i64], sign: i64| {
+            other[1..].iter().zip(&row[1..]).all(|(&a, &b)| a == b * sign)
+        };
+        if self.rows().any(|other| other[0].saturating_add(row[0]) > 0 && parallel(other, -1)) {
+            return false;
+        }
+        match self.cells.chunks_exact_mut(self.width).find(|other| parallel(other, 1)) {
+            Some(other) => other[0] = other[0].max(row[0]),
+            None => self.cells.extend_from_slice(row),
+        }
+        true
+    }
+
+    /// A solution, or `None` if there is none. Each row that is made uses up `fuel`.
+    pub fn solve(&self, fuel: &mut u32) -> Solution {
+        *fuel = fuel.checked_sub(1 + self.rows().count() as u32).ok_or(GaveUp)?;
+        if self.cells.is_empty() {
+            let mut origin = vec![0; self.width];
+            origin[0] = 1;
+            return Ok(Some(origin));
+        }
+        if self.cells.len() > MAX_ROWS * self.width {
+            return Err(GaveUp);
+        }
+        let is_equation =
+            |row: &&[i64]| self.rows().any(|other| other.iter().zip(*row).all(|(&a, &b)| a == -b));
+        let (column, equation) = match self.rows().find(is_equation) {
+            Some(row) => {
+                let least = (1..self.width)
+                    .filter(|&column| row[column] != 0)
+                    .min_by_key(|&column| row[column].abs());
+                let column = least.ok_or(GaveUp)?;
+                if row[column].abs() > 1 {
+                    return self.reduce_equation(row, column, fuel);
+                }
+                (column, Some(row))
+            }
+            None => (
+                (1..self.width)
+                    .filter_map(|column| Some((self.price(column)?, column)))
+                    .min()
+                    .ok_or(GaveUp)?
+                    .1,
+                None,
+            ),
+        };
+        for dark in [false, true] {
+            match self
+                .shadow(column, equation, dark)?
+                .map_or(Ok(None), |shadow| shadow.solve(fuel))?
+            {
+                None if !dark => return Ok(None),
+                None => {}
+                Some(solution) => {
+                    if let Some(solution) = self.extend(solution, column)? {
+                        return Ok(Some(solution));
+                    }
+                }
+            }
+        }
+        self.search_slices(column, fuel)
+    }
+
+    /// Whether eliminating the column loses precision, and how many rows it adds.
+    fn price(&self, column: usize) -> Option<(bool, i32)> {
+        let (mut lower, mut upper, mut steep) = (0, 0, [false; 2]);
+        for factor in self.rows().map(|row| row[column]) {
+            (lower, upper) = (lower + i32::from(factor < 0), upper + i32::from(factor > 0));
+            steep = [steep[0] | (factor < -1), steep[1] | (factor > 1)];
+        }
+        (lower + upper > 0).then_some((steep[0] && steep[1], lower * upper - lower - upper))
+    }
+
+    /// The system without the column, or `None` if that plainly has no solution.
+    fn shadow(
+        &self,
+        column: usize,
+        equation: Option<&[i64]>,
+        dark: bool,
+    ) -> Result<Option<System>, GaveUp> {
+        let mut shadow = System::new(self.width - 1);
+        self.rows()
+            .filter(|row| row[column] == 0)
+            .for_each(|row| shadow.cells.extend_from_slice(row));
+        let defines = |row: &[i64]| {
+            equation.is_none_or(|equation| {
+                row.iter().zip(equation).all(|(&a, &b)| a == b * row[column] * equation[column])
+            })
+        };
+        let mut combined = vec![0; self.width];
+        for lower in self.rows().filter(|row| row[column] < 0) {
+            for upper in self.rows().filter(|row| row[column] > 0) {
+                let (a, b) = (i128::from(upper[column]), i128::from(-lower[column]));
+                if !(b == 1 && defines(lower) || a == 1 && defines(upper) || equation.is_none()) {
+                    continue;
+                }
+                for (index, cell) in combined.iter_mut().enumerate() {
+                    let margin = if dark && index == 0 { (a - 1) * (b - 1) } else { 0 };
+                    *cell = checked(
+                        (a * i128::from(lower[index]) + b * i128::from(upper[index]))
+                            .saturating_add(margin),
+                    )?;
+                }
+                if !shadow.add(&mut combined) {
+                    return Ok(None);
+                }
+            }
+            if shadow.cells.len() > MAX_ROWS * self.width {
+                return Err(GaveUp);
+            }
+        }
+        Ok(Some(shadow))
+    }
+
+    /// Gives the column the value nearest zero that suits the other columns' values.
+    fn extend(&self, mut solution: Vec<i64>, column: usize) -> Solution {
+        solution[column] = 0;
+        let (mut least, mut most) = (i64::MIN, i64::MAX);
+        for row in self.rows().filter(|row| row[column] != 0) {
+            let products = row.iter().zip(&solution).map(|(&a, &x)| i128::from(a) * i128::from(x));
+            let room =
+                (-checked(products.fold(0, i128::saturating_add))?).div_euclid(row[column].abs());
+            if row[column] > 0 { most = most.min(room) } else { least = least.max(-room) }
+        }
+        Ok((least <= most).then(|| {
+            solution[column] = 0.clamp(least, most);
+            solution
+        }))
+    }
+
+    /// Any solution outside the dark shadow lies close above one of the column's lower bounds.
+    fn search_slices(&self, column: usize, fuel: &mut u32) -> Solution {
+        let steepest = i128::from(self.rows().map(|row| row[column]).max().unwrap_or(1));
+        for lower in self.rows().filter(|row| row[column] < 0) {
+            let factor = i128::from(-lower[column]);
+            for gap in 0..=(steepest * factor - steepest - factor).div_euclid(steepest) {
+                *fuel = fuel.checked_sub(1).ok_or(GaveUp)?;
+                let (mut slice, mut row) = (self.clone(), lower.to_vec());
+                row[0] = checked(i128::from(row[0]) + gap)?;
+                let mut opposite: Vec<_> = row.iter().map(|cell| -cell).collect();
+                if slice.add(&mut row)
+                    && slice.add(&mut opposite)
+                    && let Some(solution) = slice.solve(fuel)?
+                {
+                    return Ok(Some(solution));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Changes variables, as in Euclid's algorithm, so that the equation's factors shrink.
+    fn reduce_equation(&self, equation: &[i64], column: usize, fuel: &mut u32) -> Solution {
+        let times = |other: usize| {
+            if other == 0 || other == column {
+                0
+            } else {
+                i128::from(equation[other].div_euclid(equation[column]))
+            }
+        };
+        let mut changed = self.clone();
+        for row in changed.cells.chunks_exact_mut(self.width) {
+            for other in 1..self.width {
+                row[other] =
+                    checked(i128::from(row[other]) - times(other) * i128::from(row[column]))?;
+            }
+        }
+        let Some(mut solution) = changed.solve(fuel)? else { return Ok(None) };
+        let moved = (1..self.width).map(|other| times(other) * i128::from(solution[other]));
+        solution[column] = checked(moved.fold(solution[column].into(), i128::saturating_sub))?;
+        Ok(Some(solution))
+    }
+}

@@ -1,0 +1,175 @@
+//! Selects.
+
+use super::{Algebra, Cond, Form, Linear, Value};
+
+impl Algebra {
+    pub fn select(&mut self, cond: Cond, a: Value, b: Value) -> Value {
+        if let Some(holds) = cond.as_constant() {
+            return if holds { a } else { b };
+        }
+        if a == b {
+            return a;
+        }
+        if cond.negated {
+            return self.select(!cond, b, a);
+        }
+        if let Some([common, a, b]) = self.common_terms(a, b) {
+            let chosen = self.select(cond, a, b);
+            self.by("common terms leave a select", ());
+            return self.add(common, chosen);
+        }
+        let (a, b, factor, shift) = self.normalize_arms(a, b);
+        let chosen = self
+            .settle_value(Form::Select(cond, a, b), |algebra| algebra.reduce_select(cond, a, b));
+        self.affine(chosen, factor, shift)
+    }
+
+    /// The two values between which a minimum, maximum or select chooses.
+    #[inline]
+    pub(super) fn arms(&self, value: Value) -> Option<[Value; 2]> {
+        let (Form::Min(a, b) | Form::Select(_, a, b)) = self[value.base].form else { return None };
+        Some([a, b].map(|arm| self.affine(arm, value.scale, value.offset)))
+    }
+
+    /// The same choice as `value` makes, between other arms.
+    pub(super) fn with_arms(&mut self, value: Value, a: Value, b: Value) -> Value {
+        match self[value.base].form {
+            Form::Select(cond, ..) => self.select(cond, a, b),
+            _ if value.scale > 0 => self.min(a, b),
+            _ => self.max(a, b),
+        }
+    }
+
+    fn reduce_select(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let (then, otherwise) = (&self.given(cond), &self.given(!cond));
+        if self.same(a, b, then) {
+            return self.by("the arms agree where the condition holds", b);
+        }
+        if self.same(a, b, otherwise) {
+            return self.by("the arms agree where the condition fails", a);
+        }
+        if let Some(chosen) = self.factor_arms(cond, a, b) {
+            return self.by("an operation leaves a select", chosen);
+        }
+        if !then.facts.is_empty() && !otherwise.facts.is_empty() {
+            for sign in [1, -1] {
+                let (p, q) = (self.affine(a, sign, 0), self.affine(b, sign, 0));
+                let points = self.samples(p).exceed(&self.samples(q)) & self.witnesses(then)
+                    | self.samples(q).exceed(&self.samples(p)) & self.witnesses(otherwise);
+                if points == 0 && self.at_most(p, q, then) && self.at_most(q, p, otherwise) {
+                    let least = self.min(p, q);
+                    return self
+                        .by("a select is a minimum or maximum", self.affine(least, sign, 0));
+                }
+            }
+        }
+        let refined = (self.refine(a, then), self.refine(b, otherwise));
+        if refined != (a, b)
+            && self.cost(refined.0) + self.cost(refined.1) < self.cost(a) + self.cost(b)
+        {
+            let chosen = self.select(cond, refined.0, refined.1);
+            return self.by("the condition holds inside an arm", chosen);
+        }
+        let chosen = self.merge_selects(cond, a, b).or_else(|| self.merge_selects(!cond, b, a))?;
+        self.by("nested selects merge", chosen)
+    }
+
+    /// Merges a select in the arm `a` with its parent.
+    fn merge_selects(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let Form::Select(inner, ..) = self[a.base].form else { return None };
+        let [p, q] = self.arms(a)?;
+        for (inner, p, q) in [(inner, p, q), (!inner, q, p)] {
+            if q == b {
+                let both = self.and(cond, inner);
+                return Some(self.select(both, p, b));
+            }
+            if let Form::Select(other, ..) = self[b.base].form
+                && other.id == inner.id
+            {
+                let [r, s] = self.arms(b)?;
+                let (r, s) = if other == inner { (r, s) } else { (s, r) };
+                if q == s {
+                    let varying = self.select(cond, p, r);
+                    return Some(self.select(inner, varying, q));
+                }
+            }
+        }
+        None
+    }
+
+    /// Does once, outside the select, what both arms do.
+    fn factor_arms(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let alike = (a.scale, a.offset) == (b.scale, b.offset);
+        let factored = match (self[a.base].form, self[b.base].form) {
+            (Form::Div(_, divisor), Form::Div(_, other))
+                if divisor == other && a.scale.abs() == 1 && b.scale.abs() == 1 =>
+            {
+                let chosen = self.select(cond, self.numerator(a)?, self.numerator(b)?);
+                return Some(self.div(chosen, divisor));
+            }
+            (Form::Mod(p, divisor), Form::Mod(q, other)) if alike && divisor == other => {
+                let chosen = self.select(cond, p, q);
+                self.rem(chosen, divisor)
+            }
+            (Form::Quotient(p, q), Form::Quotient(r, s)) if alike && (p == r || q == s) => {
+                let chosen = (self.select(cond, p, r), self.select(cond, q, s));
+                self.quotient(chosen.0, chosen.1)
+            }
+            (Form::Remainder(p, q), Form::Remainder(r, s)) if alike && (p == r || q == s) => {
+                let chosen = (self.select(cond, p, r), self.select(cond, q, s));
+                self.remainder(chosen.0, chosen.1)
+            }
+            (Form::Product(..), _) => return self.factor_product(cond, a, b),
+            (_, Form::Product(..)) => return self.factor_product(!cond, b, a),
+            _ => {
+                return self
+                    .factor_extremum(cond, a, b)
+                    .or_else(|| self.factor_extremum(!cond, b, a));
+            }
+        };
+        Some(self.affine(factored, a.scale, a.offset))
+    }
+
+    fn factor_product(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        self.factors(Value::of(a.base)).into_iter().find_map(|factor| {
+            let [mut p, mut q] = [a, b].map(|arm| self.linear(self.shift(arm, -a.offset)));
+            let quotients = [self.factor_out(&mut p, factor), self.factor_out(&mut q, factor)];
+            if p != Linear::default() || q != p {
+                return None;
+            }
+            let [p, q] = quotients.map(|quotient| self.sum(quotient));
+            let chosen = self.select(cond, p, q);
+            let product = self.product(chosen, factor);
+            Some(self.shift(product, a.offset))
+        })
+    }
+
+    /// `select(c, min(x, z), min(y, z))` is `min(select(c, x, y), z)`.
+    fn factor_extremum(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
+        let sign = a.scale.signum();
+        let (a, b) = (self.affine(a, sign, 0), self.affine(b, sign, 0));
+        let [p, q] = self.as_min(a)?;
+        [(p, q), (q, p)].into_iter().filter(|&(_, shared)| shared != b).find_map(
+            |(rest, shared)| {
+                let other = self.without_arm(b, shared, 2)?;
+                let chosen = self.select(cond, rest, other);
+                let least = self.min(chosen, shared);
+                Some(self.affine(least, sign, 0))
+            },
+        )
+    }
+
+    /// A value whose minimum with `arm` is `value`.
+    fn without_arm(&mut self, value: Value, arm: Value, depth: u32) -> Option<Value> {
+        if value == arm {
+            return Some(arm);
+        }
+        if let Some([p, q]) = self.as_min(value) {
+            return [(p, q), (q, p)].into_iter().find(|pair| pair.1 == arm).map(|pair| pair.0);
+        }
+        let Form::Select(cond, ..) = self[value.base].form else { return None };
+        let ([p, q], depth) = (self.arms(value)?, depth.checked_sub(1)?);
+        let (p, q) = (self.without_arm(p, arm, depth)?, self.without_arm(q, arm, depth)?);
+        Some(self.select(cond, p, q))
+    }
+}

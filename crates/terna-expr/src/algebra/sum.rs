@@ -1,0 +1,247 @@
+//! Finishes a sum, by looking for atoms that combine with the terms around them.
+
+use super::{Algebra, Form, Given, Linear, Term, Value};
+
+/// Only this many of a sum's deepest terms are combined with each other.
+const MAX_COMBINED: usize = 12;
+
+impl Algebra {
+    pub fn add(&mut self, a: Value, b: Value) -> Value {
+        if b.is_constant() {
+            return self.shift(a, b.offset);
+        }
+        let mut sum = self.linear(a);
+        self.add_to(&mut sum, b, 1);
+        self.sum(sum)
+    }
+
+    /// The sum as a value, in its cheapest known form.
+    #[inline]
+    pub fn sum(&mut self, mut sum: Linear) -> Value {
+        self.tidy(&mut sum);
+        self.intern_sum(sum)
+    }
+
+    #[inline]
+    pub(super) fn tidy(&mut self, sum: &mut Linear) {
+        while sum.terms.first().is_some_and(|first| {
+            first.rank.depth() > 0 && (sum.terms.len() > 1 || first.factor.abs() > 1)
+        }) && let Some(tidier) = self.attempt(|algebra| algebra.combine(sum))
+        {
+            *sum = tidier;
+        }
+    }
+
+    fn combine(&mut self, sum: &Linear) -> Option<Linear> {
+        let compound =
+            sum.terms.iter().take(MAX_COMBINED).take_while(|term| term.rank.depth() > 0).count();
+        for index in 0..compound {
+            for other in index + 1..compound {
+                if let Some((name, merged)) = self.merge(sum.terms[index], sum.terms[other]) {
+                    let mut merged_sum = sum.without(other).without(index);
+                    self.add_to(&mut merged_sum, merged, 1);
+                    return self.by(name, merged_sum);
+                }
+            }
+            let (name, candidate) = match self[sum.terms[index].atom].form {
+                Form::Min(..) | Form::Select(..) => {
+                    ("terms cancel inside arms", self.absorb_in_arms(sum, index))
+                }
+                Form::Div(..) => (
+                    "terms combine with a quotient",
+                    self.contract(sum, index).or_else(|| self.absorb_in_numerator(sum, index)),
+                ),
+                Form::Mod(..) => ("remainders combine", self.expand_remainders(sum)),
+                Form::Product(..) => ("products share a factor", self.factor_products(sum, index)),
+                _ => continue,
+            };
+            if let Some(candidate) = candidate.filter(|candidate| self.is_cheaper(candidate, sum)) {
+                return self.by(name, candidate);
+            }
+        }
+        None
+    }
+
+    fn is_cheaper(&self, a: &Linear, b: &Linear) -> bool {
+        let cost = |sum: &Linear| {
+            self.linear_cost(sum) + u32::from(sum.offset != 0 && !sum.terms.is_empty())
+        };
+        cost(a) < cost(b)
+    }
+
+    /// The sum of two terms as one, if they are of a kind.
+    fn merge(&mut self, a: Term, b: Term) -> Option<(&'static str, Value)> {
+        let [of_a, of_b] =
+            [a, b].map(|term| Value { base: term.atom, scale: term.factor, offset: 0 });
+        match (self[a.atom].form, self[b.atom].form) {
+            (Form::Steps(p, lanes), Form::Steps(q, _)) => {
+                let step = self.add(self.affine(p, a.factor, 0), self.affine(q, b.factor, 0));
+                Some(("ramps add", self.steps(step, lanes)))
+            }
+            (Form::Select(cond, ..), Form::Select(other, ..)) if cond == other => {
+                let ([p, q], [r, s]) = (self.arms(of_a)?, self.arms(of_b)?);
+                let arms = (self.add(p, r), self.add(q, s));
+                Some(("selects on one condition add", self.select(cond, arms.0, arms.1)))
+            }
+            (Form::Min(p, q), Form::Min(r, s)) if a.factor == -b.factor => {
+                // `min(p, q)` is `q + min(p - q, 0)`, so equal gaps between the arms cancel.
+                let gap = self.difference(p, q);
+                if let Some(arm) =
+                    [(r, s), (s, r)].into_iter().find(|&(r, s)| self.difference(r, s) == gap)
+                {
+                    let difference = self.add(q, -arm.1);
+                    return Some(("extrema differ by a sum", self.affine(difference, a.factor, 0)));
+                }
+                let shift = (self.samples(of_a).at(0) + self.samples(of_b).at(0)) as i64 / a.factor;
+                let (first, second) = (Value::of(a.atom), self.shift(Value::of(b.atom), shift));
+                self.same(first, second, &Given::default()).then(|| {
+                    ("equal extrema cancel", self.affine(Value::constant(shift), a.factor, 0))
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// The other terms of `sum` that `part` would cancel.
+    fn cancelled_by(&self, sum: &Linear, part: Value) -> Linear {
+        let cancels = |term: &Term| {
+            let opposite = |inner: &Term| {
+                inner.atom == term.atom
+                    && inner.factor.checked_mul(-part.scale) == Some(term.factor)
+            };
+            self.terms(part.base).iter().take(MAX_COMBINED).any(opposite)
+        };
+        Linear { terms: sum.terms.iter().copied().filter(cancels).collect(), offset: 0 }
+    }
+
+    /// `x + min(y - x, z)` is `min(y, x + z)`.
+    fn absorb_in_arms(&mut self, sum: &Linear, index: usize) -> Option<Linear> {
+        let whole =
+            Value { base: sum.terms[index].atom, scale: sum.terms[index].factor, offset: 0 };
+        let arms = self.arms(whole)?;
+        let moved = arms
+            .iter()
+            .map(|&arm| self.cancelled_by(sum, arm))
+            .find(|moved| !moved.terms.is_empty())?;
+        let [p, q] = arms.map(|arm| {
+            let mut arm = self.linear(arm);
+            self.add_linear(&mut arm, &moved, 1);
+            self.sum(arm)
+        });
+        let mut result = sum.without(index);
+        self.add_linear(&mut result, &moved, -1);
+        let absorbed = self.with_arms(whole, p, q);
+        self.add_to(&mut result, absorbed, 1);
+        Some(result)
+    }
+
+    /// `x + (y - x)/2` is `(x + y)/2`.
+    fn absorb_in_numerator(&mut self, sum: &Linear, index: usize) -> Option<Linear> {
+        let Term { atom, factor, .. } = sum.terms[index];
+        let Form::Div(_, divisor) = self[atom].form else { return None };
+        let numerator = self.numerator(Value { base: atom, scale: factor, offset: 0 })?;
+        let inside = self.terms(numerator.base);
+        if !sum
+            .terms
+            .iter()
+            .any(|term| inside.iter().take(MAX_COMBINED).any(|inner| inner.atom == term.atom))
+        {
+            return None;
+        }
+        let mut numerator = self.linear(numerator);
+        let (moved, mut result) = sum.without(index).split(|term| numerator.factor(term.atom) != 0);
+        self.add_linear(&mut numerator, &moved, divisor);
+        let numerator = self.sum(numerator);
+        let quotient = self.div(numerator, divisor);
+        self.add_to(&mut result, quotient, 1);
+        Some(result)
+    }
+
+    /// Writes `c*(x/c)` as `x - x%c`, where something may come of it.
+    fn contract(&mut self, sum: &Linear, index: usize) -> Option<Linear> {
+        let Term { atom, factor, .. } = sum.terms[index];
+        let Form::Div(a, divisor) = self[atom].form else { return None };
+        if factor.abs() < divisor || factor % divisor != 0 {
+            return None;
+        }
+        let is_opposite = |inner: &Term| {
+            sum.factor(inner.atom).signum() == -(inner.factor * factor.signum()).signum()
+        };
+        if !self.terms(a.base).iter().take(MAX_COMBINED).any(is_opposite)
+            && self.stride(a).residue(divisor).is_none()
+        {
+            return None;
+        }
+        let mut result = sum.without(index);
+        let remainder = self.rem(a, divisor);
+        self.add_to(&mut result, a, factor / divisor);
+        self.add_to(&mut result, remainder, -factor / divisor);
+        Some(result)
+    }
+
+    /// Writes each `x%c` as `x - c*(x/c)`, and makes remainders of the quotients that are left.
+    fn expand_remainders(&mut self, sum: &Linear) -> Option<Linear> {
+        if sum.terms.len() < 2 || sum.terms.len() > MAX_COMBINED {
+            return None;
+        }
+        let mut result = sum.clone();
+        for term in &sum.terms {
+            if let Form::Mod(a, divisor) = self[term.atom].form {
+                let quotient = self.div(a, divisor);
+                self.add_to(&mut result, Value::of(term.atom), -term.factor);
+                self.add_to(&mut result, a, term.factor);
+                self.add_to(&mut result, self.affine(quotient, divisor, 0), -term.factor);
+            }
+        }
+        while let Some(shorter) = (0..result.terms.len()).find_map(|index| {
+            let candidate =
+                self.contract(&result, index).or_else(|| self.absorb_in_numerator(&result, index));
+            candidate.filter(|candidate| self.is_cheaper(candidate, &result))
+        }) {
+            result = shorter;
+        }
+        Some(result)
+    }
+
+    /// `x*y + x*z` is `x*(y + z)`, and `(a/b)*b + a%b` is `a`.
+    fn factor_products(&mut self, sum: &Linear, index: usize) -> Option<Linear> {
+        let Term { atom, factor, .. } = sum.terms[index];
+        let factors = self.factors(Value::of(atom));
+        for (position, &divisor) in factors.iter().enumerate() {
+            if let [a, b] = factors[..]
+                && let other = if position == 0 { b } else { a }
+                && let Form::Quotient(whole, by) = self[other.base].form
+                && (other, by) == (Value::of(other.base), divisor)
+                && self.is_nonzero(divisor, &Given::default())
+            {
+                let mut result = sum.without(index);
+                let remainder = self.remainder(whole, divisor);
+                self.add_to(&mut result, whole, factor);
+                self.add_to(&mut result, remainder, -factor);
+                if self.is_cheaper(&result, sum) {
+                    return Some(result);
+                }
+            }
+            let leading = self.terms(divisor.base).first()?.atom;
+            let shares = |term: &Term| {
+                term.atom == leading || term.atom != atom && self.has_factor(term, divisor)
+            };
+            if sum.terms.len() <= 4 * MAX_COMBINED && sum.terms.iter().any(shares) {
+                let mut result = sum.clone();
+                let quotient = self.factor_out(&mut result, divisor);
+                let quotient = self.sum(quotient);
+                let product = self.product(quotient, divisor);
+                self.add_to(&mut result, product, 1);
+                if self.is_cheaper(&result, sum) {
+                    return Some(result);
+                }
+            }
+        }
+        None
+    }
+
+    fn has_factor(&self, term: &Term, factor: Value) -> bool {
+        matches!(self[term.atom].form, Form::Product(..))
+            && self.factors(Value::of(term.atom)).contains(&factor)
+    }
+}
