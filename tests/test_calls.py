@@ -3,6 +3,7 @@
 import array
 import enum
 import gc
+import html
 import inspect
 import weakref
 
@@ -231,3 +232,10 @@ def test_a_kernel_in_a_cycle_is_collected():
     del kernel
     gc.collect()
     assert alive() is None
+
+
+def test_a_notebook_gets_the_page_with_source_as_text():
+    explanation = terna.compile('def f(x):\n return x  # <b>"bold"</b>').explain(1)
+    frame = explanation._repr_html_()
+    assert frame.count("<") == 2 and html.escape(explanation.html) in frame
+    assert "bold" in explanation.html and "<b>\"" not in explanation.html

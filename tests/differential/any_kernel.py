@@ -109,6 +109,9 @@ class KernelWriter(Writer):
             lambda: f"({sub()} {self.pick('//', '%')} {mixed()})": 0.7,
             lambda: f"({sub()} ** 2)": 0.3,
             lambda: f"({sub()} {self.pick('and', 'or')} {sub()})": 0.2,
+            lambda: f"np.sign({sub()})": 0.2,
+            lambda: f"divmod({sub()}, {sub()})[{self.pick(0, 1)}]": 0.2,
+            lambda: f"({sub()}, {sub()})[int({sub('bool')})]": 0.2,
             lambda: self.call(kind, depth): 0.3,
         }
         special = {
@@ -118,6 +121,7 @@ class KernelWriter(Writer):
                 lambda: f"({sub()} {self.pick('<<', '>>')} {self.pick(1, 3, 7, 8, 31, 63)})": 1,
                 lambda: f"({sub()} {self.pick('<<', '>>')} ({sub()} & {self.pick(7, 127)}))": 0.4,
                 lambda: f"(~{sub()})": 0.4,
+                lambda: f"({sub()} ** {self.pick(0, 1, 3)})": 0.2,
                 lambda: f"({sub()} {self.pick('+', '-', '*')} {sub('bool')})": 0.7,
                 lambda: f"{self.pick('math.floor', 'math.ceil', 'round')}({sub('float')})": 0.3,
             },
@@ -136,6 +140,7 @@ class KernelWriter(Writer):
                 ): 4,
                 lambda: f"(not {sub(self.kind())})": 1.5,
                 lambda: f"bool({sub(number)})": 0.3,
+                lambda: f"({sub('int')} {self.pick('in', 'not in')} (1, 3, {sub('int')}))": 0.3,
                 lambda: f"math.{self.pick('isnan', 'isinf', 'isfinite')}({sub('float')})": 0.7,
             },
         }
@@ -203,10 +208,19 @@ class KernelWriter(Writer):
             value = self.pick(
                 f"np.zeros({model}.shape, np.{dtype})",
                 f"np.ones_like({model})",
+                f"{model}.copy()",
+                f"{model}.T",
                 f"np.full({model}.shape, 1, dtype={model}.dtype)",
             )
         self.arrays[name] = dtype, dimensions
         return [f"{name} = {value}"]
+
+    def store_many(self):
+        """Fills a view, or copies another view of the same array, which may overlap it."""
+        name = self.pick(*self.arrays)
+        a, b = self.pick(("1:", ":-1"), (":-1", "1:"), (":", "::-1"), ("2:", "1:-1"), ("0", "-1"))
+        value = self.expression(kind_of(self.arrays[name][0]), 1)
+        return [self.pick(f"{name}[{a}] = {name}[{b}]", f"{name}[{self.slice()}] = {value}")]
 
     def suite(self, depth):
         with self.scope():
@@ -263,7 +277,9 @@ class KernelWriter(Writer):
     def statement(self, depth):
         nested = {lambda: self.branch(depth): 4, lambda: self.loop(depth): 2 * (self.loops < 3)}
         simple = {self.assign: 6, self.store: 4, self.define: 1.5, self.new_array: 0.6}
-        return self.weighted(simple | {self.leave: 1} | (nested if depth > 0 else {}))()
+        return self.weighted(
+            simple | {self.leave: 1, self.store_many: 0.4} | (nested if depth > 0 else {})
+        )()
 
     def program(self):
         rng = self.rng

@@ -61,7 +61,7 @@ def arithmetic(name, *operands):
 
 def converted(dtype, value=0):
     """A NumPy integer wraps, a Python int must fit, and a float goes through `int`."""
-    if not np.issubdtype(dtype, np.integer) or isinstance(value, np.ndarray):
+    if not np.issubdtype(dtype, np.integer):
         return dtype(value)
     return wrapped(int(value), dtype) if isinstance(value, np.integer) else dtype(int(value))
 
@@ -76,7 +76,8 @@ class Stores:
         array = self.array
         if array.flags.writeable:
             array[index]  # a bad index is reported before a bad value
-            value = converted(array.dtype.type, value)
+            if not isinstance(value, np.ndarray):
+                value = converted(array.dtype.type, value)
         array[index] = value
 
 
@@ -97,6 +98,7 @@ def numpy_extremum(function, a, b):
 
 CALLS = {
     abs: partial(arithmetic, "abs"),
+    divmod: lambda a, b: (arithmetic("floordiv", a, b), arithmetic("mod", a, b)),
     **{f: partial(to_integer, f) for f in (int, round, math.floor, math.ceil, math.trunc)},
     **{f: partial(numpy_extremum, f) for f in (np.minimum, np.maximum)},
     **{np.dtype(code).type: partial(converted, np.dtype(code).type) for code in "bhilBHIL"},

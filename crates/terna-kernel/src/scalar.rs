@@ -13,6 +13,7 @@ pub struct Scalar {
 
 impl Scalar {
     /// The number of type `ty` that is held in the low bits of `bits`.
+    #[inline]
     pub const fn from_bits(ty: ScalarType, bits: u64) -> Scalar {
         Scalar { ty, bits: bits & ty.dtype().ir().elem.mask() }
     }

@@ -2,103 +2,163 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_long};
 use std::ptr;
 use std::sync::Arc;
 
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::npyffi::{self, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::prelude::*;
 use numpy::{PyArrayDescr, PyUntypedArray};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
+use pyo3::types::{PyDict, PyString};
 use smallvec::SmallVec;
 use terna::kernel::{
-    Allocation, ArgumentType, ArrayType, DType, Exception, Kernel, Layout, MAX_DIMENSIONS, Output,
-    OutputArray, Owner, RawArguments, Scalar, ScalarType, Tuner, Tuning,
+    Allocation, ArrayType, DType, Exception, Kernel, Layout, MAX_DIMENSIONS, Output, OutputArray,
+    Owner, RawArguments, Scalar, ScalarType, Tuner, Tuning,
 };
+
+/// The supported dtypes, in the order of NumPy's type numbers.
+const DTYPES: [DType; 13] = {
+    use DType::*;
+    let (long, unsigned_long) = if size_of::<c_long>() == 8 { (I64, U64) } else { (I32, U32) };
+    [Bool, I8, U8, I16, U16, I32, U32, long, unsigned_long, I64, U64, F32, F64]
+};
+
+/// NumPy's classes. Values are recognised by the address of their class, which is quickest.
+pub struct Classes {
+    ndarray: Py<PyAny>,
+    memmap: Py<PyAny>,
+    /// The class of the scalars of each of the [`DTYPES`].
+    scalars: Vec<Py<PyAny>>,
+    /// The dtype object for each [`DType`].
+    descrs: Vec<Py<PyArrayDescr>>,
+}
+
+/// A NumPy scalar, as `arrayscalars.h` lays it out.
+#[repr(C)]
+struct ScalarObject<T>(ffi::PyObject, T);
+
+impl Classes {
+    #[inline]
+    pub fn get(py: Python<'_>) -> PyResult<&Classes> {
+        static CLASSES: PyOnceLock<Classes> = PyOnceLock::new();
+        CLASSES.get_or_try_init(py, || {
+            let numpy = py.import("numpy")?;
+            let descr = |name: &str| PyArrayDescr::new(py, name);
+            let scalar = |code: &str| Ok(descr(code)?.typeobj().into_any().unbind());
+            Ok(Classes {
+                ndarray: numpy.getattr("ndarray")?.unbind(),
+                memmap: numpy.getattr("memmap")?.unbind(),
+                scalars: "? b B h H i I l L q Q f d"
+                    .split(' ')
+                    .map(scalar)
+                    .collect::<PyResult<_>>()?,
+                descrs: (DType::ALL.iter().map(|dtype| Ok(descr(dtype.name())?.unbind())))
+                    .collect::<PyResult<_>>()?,
+            })
+        })
+    }
+
+    /// NumPy's object for a dtype.
+    pub fn descr<'py>(&self, py: Python<'py>, dtype: DType) -> &Bound<'py, PyArrayDescr> {
+        self.descrs[dtype as usize].bind(py)
+    }
+
+    /// The value of a NumPy scalar of a supported type.
+    #[inline]
+    pub fn read_scalar(&self, value: &Bound<'_, PyAny>) -> Option<Scalar> {
+        let class = value.get_type_ptr().cast();
+        let dtype = DTYPES[self.scalars.iter().rposition(|known| known.as_ptr() == class)?];
+        let object = value.as_ptr();
+        // SAFETY: the class says that the object holds a number of this size.
+        let bits = unsafe {
+            match dtype.size() {
+                1 => (*object.cast::<ScalarObject<u8>>()).1.into(),
+                2 => (*object.cast::<ScalarObject<u16>>()).1.into(),
+                4 => (*object.cast::<ScalarObject<u32>>()).1.into(),
+                _ => (*object.cast::<ScalarObject<u64>>()).1,
+            }
+        };
+        Some(Scalar::from_bits(ScalarType::NumPy(dtype), bits))
+    }
+
+    /// A new NumPy scalar.
+    pub fn make_scalar<'py>(
+        &self,
+        py: Python<'py>,
+        dtype: DType,
+        bits: u64,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (descr, mut bits) = (self.descr(py, dtype).as_dtype_ptr(), bits.to_le());
+        // SAFETY: NumPy copies at most eight bytes, borrows `descr`, and returns a new reference.
+        unsafe {
+            let (data, base) = ((&raw mut bits).cast(), ptr::null_mut());
+            Bound::from_owned_ptr_or_err(py, PY_ARRAY_API.PyArray_Scalar(py, data, descr, base))
+        }
+    }
+
+    /// The array and its type, if `value` is one whose elements mean just what its memory holds.
+    ///
+    /// Of the subclasses, that is known only of `memmap`. A masked array is a counterexample.
+    #[inline(always)]
+    pub fn read_array<'a, 'py>(
+        &self,
+        value: &'a Bound<'py, PyAny>,
+    ) -> Option<(&'a Bound<'py, PyUntypedArray>, ArrayType)> {
+        let class = value.get_type_ptr().cast();
+        if class != self.ndarray.as_ptr() && class != self.memmap.as_ptr() {
+            return None;
+        }
+        // SAFETY: the class says that this is an array, and an array always has a dtype.
+        let (array, descr) = unsafe {
+            let array = value.cast_unchecked::<PyUntypedArray>();
+            (array, &(*fields(array).descr).fields)
+        };
+        let (dtype, flags) = (supported(descr)?, fields(array).flags);
+        let layout = match flags & NPY_ARRAY_C_CONTIGUOUS {
+            0 => Layout::of(dtype, array.shape(), array.strides()),
+            _ => Layout::C,
+        };
+        let (ndim, is_writable) = (array.ndim(), flags & NPY_ARRAY_WRITEABLE != 0);
+        let ty = ArrayType { dtype, ndim: ndim as u8, layout, is_writable };
+        (1..=MAX_DIMENSIONS).contains(&ndim).then_some((array, ty))
+    }
+}
+
+#[inline]
+fn fields<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the pointer is to a live array. Callers run no Python code while they read it.
+    unsafe { &(*array.as_array_ptr()).fields }
+}
+
+#[inline]
+fn supported(descr: &npyffi::PyArray_Descr_fields) -> Option<DType> {
+    let foreign_order = if cfg!(target_endian = "little") { b'>' } else { b'<' };
+    DTYPES.get(descr.type_num as usize).copied().filter(|_| descr.byteorder as u8 != foreign_order)
+}
 
 /// The dtype, if it is one that kernels support, in this machine's byte order.
 pub fn dtype_of(descr: &Bound<'_, PyArrayDescr>) -> Option<DType> {
-    // Other packages' dtypes may borrow a built-in kind.
-    let is_builtin = descr.num() <= npyffi::NPY_TYPES::NPY_DOUBLE as c_int;
-    DType::from_kind(descr.kind().into(), descr.itemsize())
-        .filter(|_| is_builtin && descr.is_native_byteorder() != Some(false))
+    // SAFETY: the pointer is to a live dtype.
+    supported(unsafe { &(*descr.as_dtype_ptr()).fields })
 }
 
-/// NumPy's object for a dtype.
-pub fn descr_of(py: Python<'_>, dtype: DType) -> Bound<'_, PyArrayDescr> {
-    match dtype {
-        DType::Bool => numpy::dtype::<bool>(py),
-        DType::U8 => numpy::dtype::<u8>(py),
-        DType::I8 => numpy::dtype::<i8>(py),
-        DType::U16 => numpy::dtype::<u16>(py),
-        DType::I16 => numpy::dtype::<i16>(py),
-        DType::U32 => numpy::dtype::<u32>(py),
-        DType::I32 => numpy::dtype::<i32>(py),
-        DType::U64 => numpy::dtype::<u64>(py),
-        DType::I64 => numpy::dtype::<i64>(py),
-        DType::F32 => numpy::dtype::<f32>(py),
-        DType::F64 => numpy::dtype::<f64>(py),
+/// The address of a dictionary's item, or null. Unlike `get_item`, it takes no reference.
+#[inline]
+pub fn address_of_item(dictionary: &Bound<'_, PyDict>, name: &Py<PyString>) -> *mut ffi::PyObject {
+    // SAFETY: both objects are alive and of the right types.
+    let item = unsafe { ffi::PyDict_GetItemWithError(dictionary.as_ptr(), name.as_ptr()) };
+    if item.is_null() && PyErr::occurred(dictionary.py()) {
+        PyErr::take(dictionary.py());
     }
-}
-
-/// The value of a NumPy scalar of a supported type.
-pub fn read_scalar(value: &Bound<'_, PyAny>) -> Option<Scalar> {
-    let py = value.py();
-    // SAFETY: NumPy's type objects live as long as the process, and `value` is known to be one of
-    // its scalars before it is used as one. A supported dtype fits the eight bytes given.
-    unsafe {
-        let generic = npyffi::get_type_object(py, NpyTypes::PyGenericArrType_Type);
-        if pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), generic) == 0 {
-            return None;
-        }
-        let descr = PY_ARRAY_API.PyArray_DescrFromScalar(py, value.as_ptr());
-        let descr = Bound::from_owned_ptr_or_err(py, descr.cast()).ok()?;
-        let dtype = dtype_of(descr.cast_unchecked())?;
-        let mut bits = 0u64;
-        PY_ARRAY_API.PyArray_ScalarAsCtype(py, value.as_ptr(), (&raw mut bits).cast());
-        Some(Scalar::from_bits(ScalarType::NumPy(dtype), u64::from_le(bits)))
-    }
-}
-
-/// A new NumPy scalar.
-pub fn make_scalar(py: Python<'_>, dtype: DType, bits: u64) -> PyResult<Bound<'_, PyAny>> {
-    let (descr, mut bits) = (descr_of(py, dtype), bits.to_le());
-    // SAFETY: NumPy copies at most eight bytes, borrows `descr`, and returns a new reference.
-    unsafe {
-        let (data, base) = ((&raw mut bits).cast(), ptr::null_mut());
-        let scalar = PY_ARRAY_API.PyArray_Scalar(py, data, descr.as_dtype_ptr(), base);
-        Bound::from_owned_ptr_or_err(py, scalar)
-    }
-}
-
-fn data_and_flags(array: &Bound<'_, PyUntypedArray>) -> (*mut u8, c_int) {
-    // SAFETY: the pointer is to a live array.
-    let fields = unsafe { &(*array.as_array_ptr()).fields };
-    (fields.data.cast(), fields.flags)
-}
-
-/// The array and its type, if `value` is one whose elements mean just what its memory holds.
-///
-/// Of the subclasses, that is known only of `memmap`: a masked array is the usual counterexample.
-pub fn read_array<'a, 'py>(
-    value: &'a Bound<'py, PyAny>,
-) -> Option<(&'a Bound<'py, PyUntypedArray>, ArrayType)> {
-    static MEMMAP: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let array = value.cast::<PyUntypedArray>().ok()?;
-    let is_plain = value.is_exact_instance_of::<PyUntypedArray>()
-        || value.get_type().is(MEMMAP.import(value.py(), "numpy", "memmap").ok()?);
-    let dtype = dtype_of(&array.dtype())?;
-    (is_plain && (1..=MAX_DIMENSIONS).contains(&array.ndim())).then(|| {
-        let layout = Layout::of(dtype, array.shape(), array.strides());
-        let is_writable = data_and_flags(array).1 & NPY_ARRAY_WRITEABLE != 0;
-        (array, ArrayType { dtype, ndim: array.ndim() as u8, layout, is_writable })
-    })
+    item
 }
 
 /// The values for one call of compiled code, which keeps their arrays alive.
 pub struct Frame<'py> {
+    pub classes: &'py Classes,
     raw: RawArguments,
     arrays: SmallVec<[Bound<'py, PyUntypedArray>; 8]>,
 }
@@ -110,25 +170,29 @@ struct Detached<'a>(&'a mut RawArguments);
 unsafe impl Send for Detached<'_> {}
 
 impl<'py> Frame<'py> {
-    pub fn new() -> Frame<'py> {
-        Frame { raw: RawArguments::new(), arrays: SmallVec::new() }
+    #[inline]
+    pub fn new(classes: &'py Classes) -> Frame<'py> {
+        Frame { classes, raw: RawArguments::new(), arrays: SmallVec::new() }
     }
 
     /// Adds a number, and gives its type.
-    pub fn push_scalar(&mut self, scalar: Scalar) -> ArgumentType {
+    #[inline]
+    pub fn push_scalar(&mut self, scalar: Scalar) -> ScalarType {
         self.raw.scalar(scalar.bits());
-        ArgumentType::Scalar(scalar.ty())
+        scalar.ty()
     }
 
     /// Adds `value` if it is a supported array, and gives its type.
+    #[inline(always)]
     pub fn push_array(&mut self, value: &Bound<'py, PyAny>) -> Option<ArrayType> {
-        let (array, ty) = read_array(value)?;
-        self.raw.array(data_and_flags(array).0, array.shape(), array.strides());
+        let (array, ty) = self.classes.read_array(value)?;
+        self.raw.array(fields(array).data.cast(), array.shape(), array.strides());
         self.arrays.push(array.clone());
         Some(ty)
     }
 
     /// Runs a kernel that was compiled for the types which the `push` methods gave.
+    #[inline(always)]
     pub fn run(
         &mut self,
         py: Python<'py>,
@@ -162,7 +226,7 @@ impl<'py> Frame<'py> {
                 if offset == 0 && input.shape() == shape && is_same_walk(input, &strides) {
                     return Ok(input.clone().into_any());
                 }
-                (data_and_flags(input).0, input.clone().into_any())
+                (fields(input).data.cast(), input.clone().into_any())
             }
             Owner::New(allocation) => (
                 allocation.as_ptr(),
@@ -175,7 +239,7 @@ impl<'py> Frame<'py> {
             let array = PY_ARRAY_API.PyArray_NewFromDescr(
                 py,
                 npyffi::get_type_object(py, NpyTypes::PyArray_Type),
-                descr_of(py, dtype).into_dtype_ptr(),
+                self.classes.descr(py, dtype).clone().into_dtype_ptr(),
                 shape.len() as c_int,
                 shape.as_mut_ptr().cast(),
                 strides.as_mut_ptr(),

@@ -1,14 +1,12 @@
 //! Calls a function's code for the types of the arguments, compiling it first if need be.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
-use terna::kernel::{self, ArgumentType, Exception, Kernel, Options, Tuner, Tuning};
+use terna::kernel::{self, Exception, Kernel, Options, Tuner, Tuning};
 
-use crate::arguments::{self, Signature};
-use crate::boundary::Frame;
+use crate::arguments::{Call, Signature};
+use crate::boundary::{Classes, Frame};
 use crate::guard::Guards;
 use crate::host::Program;
 use crate::interrupt;
@@ -16,8 +14,9 @@ use crate::results::{self, Explanation};
 use crate::settings::Settings;
 
 /// A function, compiled for one signature and for the constants that it read.
+#[pyclass(frozen, module = "terna._terna")]
 struct Specialization {
-    signature: Box<[ArgumentType]>,
+    signature: Signature,
     kernel: Kernel,
     guards: Guards,
     /// Indexed by the kernel's object ids.
@@ -37,6 +36,14 @@ fn push_captured<'py>(
 
 fn raised(py: Python<'_>, exception: Exception, objects: &[Py<PyAny>]) -> PyResult<PyErr> {
     interrupt::take_raised().map_or_else(|| results::error(py, exception, objects), Ok)
+}
+
+#[pymethods]
+impl Specialization {
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.guards.traverse(&visit)?;
+        self.objects.iter().try_for_each(|object| visit.call(object))
+    }
 }
 
 impl Specialization {
@@ -62,21 +69,20 @@ pub struct Dispatcher {
     settings: Py<Settings>,
     /// How many arguments a call has if they are all there and all positional.
     arity: Option<usize>,
-    /// No Python code runs while this is locked.
-    compiled: Mutex<Vec<Arc<Specialization>>>,
-}
-
-/// The arguments of a call, read.
-struct Call<'py> {
-    frame: Frame<'py>,
-    signature: Signature,
+    /// Each [`Specialization`]. In a Python list they are shared with no atomic instruction.
+    compiled: Py<PyList>,
 }
 
 #[pymethods]
 impl Dispatcher {
     #[new]
-    fn new(py_func: Py<PyAny>, settings: Py<Settings>, arity: Option<usize>) -> Dispatcher {
-        Dispatcher { py_func, settings, arity, compiled: Mutex::default() }
+    fn new(
+        py: Python<'_>,
+        py_func: Py<PyAny>,
+        settings: Py<Settings>,
+        arity: Option<usize>,
+    ) -> Dispatcher {
+        Dispatcher { py_func, settings, arity, compiled: PyList::empty(py).unbind() }
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -87,12 +93,13 @@ impl Dispatcher {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, dispatcher) = (this.py(), this.get());
         loop {
-            let mut call = Call::new();
-            call.read(this, args, kwargs)?;
-            let code = match dispatcher.find(&call.signature) {
-                Some(code) if code.guards.hold(py) => code,
-                _ => dispatcher.compile(py, &call.signature, None)?,
+            let mut call = Call::new(Classes::get(py)?);
+            Dispatcher::read(this, &mut call, args, kwargs)?;
+            let code = match dispatcher.current(py, &call.signature) {
+                Some(code) => code,
+                None => dispatcher.compile(py, &call.signature, None)?,
             };
+            let code = code.get();
             if push_captured(py, &code.kernel, &code.objects, &mut call.frame) {
                 return code.run(py, &mut call.frame, dispatcher.settings.get().nogil);
             }
@@ -109,14 +116,14 @@ impl Dispatcher {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Explanation> {
-        let mut call = Call::new();
-        call.read(this, args, kwargs)?;
         let (py, dispatcher) = (this.py(), this.get());
-        let current = dispatcher.find(&call.signature).filter(|code| code.guards.hold(py));
-        let options = dispatcher.options(current.and_then(|code| code.tuning.clone()));
+        let mut call = Call::new(Classes::get(py)?);
+        Dispatcher::read(this, &mut call, args, kwargs)?;
+        let current = dispatcher.current(py, &call.signature);
+        let options = dispatcher.options(current.and_then(|code| code.get().tuning.clone()));
         let (explanation, _) =
             Program::translate(dispatcher.py_func.bind(py), |callable, host| {
-                kernel::explain(callable, &call.signature, host, &options)
+                kernel::explain(callable, &call.signature.types(), host, &options)
             })?;
         Ok(Explanation(explanation))
     }
@@ -131,12 +138,12 @@ impl Dispatcher {
     ) -> PyResult<String> {
         let (py, dispatcher) = (this.py(), this.get());
         loop {
-            let mut call = Call::new();
-            call.read(this, args, kwargs)?;
+            let mut call = Call::new(Classes::get(py)?);
+            Dispatcher::read(this, &mut call, args, kwargs)?;
             let options = dispatcher.options(None);
             let (tuner, program) =
                 Program::translate(dispatcher.py_func.bind(py), |callable, host| {
-                    Tuner::new(callable, &call.signature, host, &options)
+                    Tuner::new(callable, &call.signature.types(), host, &options)
                 })?;
             let objects = Vec::from_iter(program.objects.into_iter().map(Bound::unbind));
             if push_captured(py, tuner.untuned(), &objects, &mut call.frame) {
@@ -152,32 +159,46 @@ impl Dispatcher {
 
     /// The types of the arguments for which there is compiled code, as text.
     #[getter]
-    fn signatures(&self) -> Vec<Vec<String>> {
-        let spell = |types: &[ArgumentType]| types.iter().map(ToString::to_string).collect();
-        self.lock().iter().map(|code| spell(&code.signature)).collect()
+    fn signatures(&self, py: Python<'_>) -> Vec<Vec<String>> {
+        let spell = |kernel: &Kernel| kernel.signature().iter().map(ToString::to_string).collect();
+        self.compiled(py).map(|code| spell(&code.get().kernel)).collect()
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.py_func)?;
-        self.compiled.try_lock().iter().flat_map(|compiled| compiled.iter()).try_for_each(|code| {
-            code.guards.traverse(&visit)?;
-            code.objects.iter().try_for_each(|object| visit.call(object))
-        })
-    }
-
-    fn __clear__(&self) {
-        let compiled = std::mem::take(&mut *self.lock());
-        drop(compiled);
+        visit.call(&self.py_func).and(visit.call(&self.compiled))
     }
 }
 
 impl Dispatcher {
-    fn lock(&self) -> MutexGuard<'_, Vec<Arc<Specialization>>> {
-        self.compiled.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Binds the arguments to the parameters, and adds them to `call`.
+    #[inline]
+    fn read<'py>(
+        this: &Bound<'py, Dispatcher>,
+        call: &mut Call<'py>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<()> {
+        let function = this.get().py_func.bind(this.py());
+        if kwargs.is_none() && this.get().arity == Some(args.len()) {
+            return call.extend(function, args, None);
+        }
+        let bind = this.getattr(intern!(this.py(), "_bind"))?;
+        call.extend(function, bind.call(args, kwargs)?.cast()?, Some(&bind))
     }
 
-    fn find(&self, signature: &[ArgumentType]) -> Option<Arc<Specialization>> {
-        self.lock().iter().find(|code| *code.signature == *signature).cloned()
+    fn compiled<'py>(&self, py: Python<'py>) -> impl Iterator<Item = Bound<'py, Specialization>> {
+        self.compiled.bind(py).iter().filter_map(|code| code.cast_into_exact().ok())
+    }
+
+    /// The code for `signature`, unless there is none or it is stale.
+    #[inline]
+    fn current<'py>(
+        &self,
+        py: Python<'py>,
+        signature: &Signature,
+    ) -> Option<Bound<'py, Specialization>> {
+        let code = self.compiled(py).find(|code| code.get().signature == *signature)?;
+        code.get().guards.hold(py).then_some(code)
     }
 
     fn options(&self, tuning: Option<Tuning>) -> Options {
@@ -186,48 +207,23 @@ impl Dispatcher {
 
     /// Compiles for `signature`, in place of any earlier code for it.
     #[cold]
-    fn compile(
+    fn compile<'py>(
         &self,
-        py: Python<'_>,
-        signature: &[ArgumentType],
+        py: Python<'py>,
+        signature: &Signature,
         tuning: Option<Tuning>,
-    ) -> PyResult<Arc<Specialization>> {
+    ) -> PyResult<Bound<'py, Specialization>> {
         let options = self.options(tuning);
         let (kernel, program) = Program::translate(self.py_func.bind(py), |callable, host| {
-            Kernel::compile(callable, signature, host, &options)
+            Kernel::compile(callable, &signature.types(), host, &options)
         })?;
         let objects = program.objects.into_iter().map(Bound::unbind).collect();
-        let (signature, guards, tuning) = (signature.into(), program.guards, options.tuning);
-        let code = Arc::new(Specialization { signature, kernel, guards, objects, tuning });
-        let mut compiled = self.lock();
-        let stale = compiled.iter().position(|old| old.signature == code.signature);
-        let stale = stale.map(|place| compiled.remove(place));
-        compiled.push(Arc::clone(&code));
-        // Releasing the old code's objects can run any Python code.
-        drop(compiled);
-        drop(stale);
-        Ok(code)
-    }
-}
-
-impl<'py> Call<'py> {
-    fn new() -> Call<'py> {
-        Call { frame: Frame::new(), signature: Signature::new() }
-    }
-
-    fn read(
-        &mut self,
-        dispatcher: &Bound<'py, Dispatcher>,
-        args: &Bound<'py, PyTuple>,
-        kwargs: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<()> {
-        let (py, Call { frame, signature }) = (dispatcher.py(), self);
-        let function = dispatcher.get().py_func.bind(py);
-        if kwargs.is_none() && dispatcher.get().arity == Some(args.len()) {
-            return arguments::push_all(frame, signature, function, args, None);
+        let (signature, guards, tuning) = (signature.clone(), program.guards, options.tuning);
+        let code = Bound::new(py, Specialization { signature, kernel, guards, objects, tuning })?;
+        match self.compiled(py).position(|old| old.get().signature == code.get().signature) {
+            Some(place) => self.compiled.bind(py).set_item(place, &code)?,
+            None => self.compiled.bind(py).append(&code)?,
         }
-        let bind = dispatcher.getattr(intern!(py, "_bind"))?;
-        let bound = bind.call(args, kwargs)?.cast_into()?;
-        arguments::push_all(frame, signature, function, &bound, Some(bind.as_unbound()))
+        Ok(code)
     }
 }

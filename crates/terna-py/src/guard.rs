@@ -1,8 +1,12 @@
 //! Checks, on every call, that what was compiled as a constant has not been rebound.
 
+use std::ptr::null_mut;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use pyo3::{PyTraverseError, PyVisit};
+
+use crate::boundary;
 
 /// A name in a dictionary or on an object, with what it was bound to.
 struct Guard {
@@ -40,7 +44,11 @@ impl Guards {
     /// Whether every name still means the very object that it did.
     pub fn hold(&self, py: Python<'_>) -> bool {
         self.0.iter().all(|Guard { owner, name, value }| {
-            fetch(owner.bind(py), name).map(|now| now.as_ptr()) == value.as_ref().map(Py::as_ptr)
+            let now = match owner.bind(py).cast_exact::<PyDict>() {
+                Ok(dictionary) => boundary::address_of_item(dictionary, name),
+                Err(_) => fetch(owner.bind(py), name).map_or(null_mut(), |now| now.as_ptr()),
+            };
+            now == value.as_ref().map_or(null_mut(), Py::as_ptr)
         })
     }
 

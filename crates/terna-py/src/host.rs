@@ -7,9 +7,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyModule, PyString, PyTuple, PyType};
 use terna::kernel::{self, Callable, Host, Object, ObjectId, Source};
 
+use crate::CompileError;
 use crate::arguments::{MAX_NESTING, read_number};
+use crate::boundary::{self, Classes};
 use crate::guard::Guards;
-use crate::{CompileError, boundary};
 
 /// The parsed text of one function.
 #[pyclass(frozen, module = "terna._terna")]
@@ -106,13 +107,14 @@ impl<'py> Program<'py> {
 
     /// What `value` is, if it is data of a supported type.
     fn data(&mut self, value: &Bound<'py, PyAny>) -> PyResult<Option<Object>> {
+        let classes = Classes::get(value.py())?;
         Ok(if value.is_none() {
             Some(Object::None)
-        } else if let Some(number) = read_number(value) {
+        } else if let Some(number) = read_number(classes, value) {
             Some(Object::Scalar(number))
         } else if value.is_exact_instance_of::<PyInt>() {
             value.extract().ok().map(Object::Integer)
-        } else if let Some((_, ty)) = boundary::read_array(value) {
+        } else if let Some((_, ty)) = classes.read_array(value) {
             Some(Object::Array(self.id(value), ty))
         } else if let Ok(text) = value.cast_exact::<PyString>() {
             Some(Object::Str(text.to_string_lossy().into()))

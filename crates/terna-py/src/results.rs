@@ -5,9 +5,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use terna::kernel::{self, Exception, ExceptionClass, Output, ScalarType};
 
-use crate::boundary::{self, Frame};
+use crate::boundary::Frame;
 
 /// What a kernel returned.
+#[inline]
 pub fn value<'py>(
     py: Python<'py>,
     frame: &Frame<'py>,
@@ -19,11 +20,11 @@ pub fn value<'py>(
             ScalarType::Bool => (scalar.bits() != 0).into_bound_py_any(py),
             ScalarType::Int => scalar.bits().cast_signed().into_bound_py_any(py),
             ScalarType::Float => f64::from_bits(scalar.bits()).into_bound_py_any(py),
-            ScalarType::NumPy(dtype) => boundary::make_scalar(py, dtype, scalar.bits()),
+            ScalarType::NumPy(dtype) => frame.classes.make_scalar(py, dtype, scalar.bits()),
         },
         Output::Long(integer) => integer.into_bound_py_any(py),
         Output::Str(text) => (*text).into_bound_py_any(py),
-        Output::DType(dtype) => Ok(boundary::descr_of(py, dtype).into_any()),
+        Output::DType(dtype) => Ok(frame.classes.descr(py, dtype).clone().into_any()),
         Output::Tuple(items) => {
             let items = items.into_iter().map(|item| value(py, frame, item));
             Ok(PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any())
@@ -82,6 +83,19 @@ impl Explanation {
     #[getter]
     fn assembly(&self) -> String {
         self.0.assembly()
+    }
+
+    /// A page that links the source to the decisions, the IR and the machine code.
+    #[getter]
+    fn html(&self) -> String {
+        self.0.html()
+    }
+
+    /// The page in a frame, which keeps its styles apart from a notebook's.
+    fn _repr_html_(&self, py: Python<'_>) -> PyResult<String> {
+        let page = py.import("html")?.call_method1("escape", (self.0.html(),))?;
+        let style = "width: 100%; height: 36em; border: 0";
+        Ok(format!(r#"<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>"#))
     }
 
     fn __repr__(&self) -> String {
