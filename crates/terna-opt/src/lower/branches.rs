@@ -27,21 +27,16 @@ const LARGEST_TREE: usize = 24;
 
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let cfg = Cfg::new(function);
-    let (loops, homes) = (Loops::new(&cfg), function.homes(cfg.order()));
+    let loops = Loops::new(&cfg);
+    let data_depths = data_depths(function, &cfg, &loops);
     let (mut is_done, mut scratch) = (SecondaryMap::<Block, bool>::new(), None);
     for &head in cfg.order() {
         let Some(region) = Region::new(function, &cfg, &loops, head).filter(|_| !is_done[head])
         else {
             continue;
         };
-        let is_fresh_data = |value: Value| {
-            function[value].kind == Kind::Load
-                && homes[value].expand().is_some_and(|home| {
-                    loops.of(home).is_some() && loops.of(home) == loops.of(head)
-                })
-        };
         let odds = |&(condition, hint): &(Value, Hint)| match hint {
-            Hint::None if leaves(function, condition).into_iter().any(is_fresh_data) => Odds::DATA,
+            Hint::None if data_depths[condition] >= loops.depth(head).max(1) => Odds::DATA,
             Hint::None => Odds::REGULAR,
             _ => Odds::of(hint),
         };
@@ -66,6 +61,29 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         }
     }
     function[Function::ENTRY].insts.splice(..0, scratch);
+}
+
+/// For each value, the depth of the deepest loop whose loads it is computed from. A position that
+/// data only chooses, as in a search, does not count: tests of those are mostly bounds.
+fn data_depths(function: &Function, cfg: &Cfg, loops: &Loops) -> SecondaryMap<Value, u32> {
+    let mut depths = SecondaryMap::with_capacity(function.value_count());
+    // The second sweep sees what the first has sent round the loops.
+    for &block in cfg.order().iter().chain(cfg.order()) {
+        for &value in &function[block].insts {
+            let inst = &function[value];
+            let chosen_by = usize::from(inst.kind == Kind::Pure(Op::Select) && !inst.ty.is_bool());
+            depths[value] = match inst.kind {
+                Kind::Load => loops.depth(block),
+                _ => inst.args[chosen_by..].iter().map(|&arg| depths[arg]).max().unwrap_or(0),
+            };
+        }
+        for edge in function[block].exit.edges() {
+            for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
+                depths[param] = depths[arg].min(loops.depth(edge.target)).max(depths[param]);
+            }
+        }
+    }
+    depths
 }
 
 /// The blocks between a branch and the first block that all its paths lead to.

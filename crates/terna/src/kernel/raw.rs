@@ -18,6 +18,8 @@ use super::{
 };
 
 const CACHE_LINE: usize = 64;
+/// More bytes than a cache holds.
+const BEYOND_CACHES: u64 = 1 << 28;
 
 /// The arguments of a call, as numbers and addresses. Making them allocates nothing.
 #[derive(Clone, Debug)]
@@ -301,9 +303,10 @@ impl Tuner {
         let kernel = self.untuned();
         let inputs = kernel.interface.inputs.iter().zip(kernel.array_types());
         let writable: Vec<usize> = inputs.filter(|it| it.1.is_writable).map(|it| *it.0).collect();
-        let (mut moved, mut copies) = (arguments.clone(), Vec::new());
+        let (mut moved, mut copies, mut shared) = (arguments.clone(), Vec::new(), Vec::new());
         for (region, members) in kernel.regions(&arguments.words) {
             if !members.iter().any(|at| writable.contains(at)) {
+                shared.push(region.start..region.end.min(region.start + BEYOND_CACHES));
                 continue;
             }
             let (mut room, length) = (Vec::<u8>::new(), (region.end - region.start) as usize);
@@ -320,6 +323,11 @@ impl Tuner {
             copies.push((pointer(region.start), copy, length, room));
         }
         self.search(&mut |kernel, records| {
+            // A small array is then in the cache, and of a large one the last call's lines are not.
+            for at in shared.iter().flat_map(|region| region.clone().step_by(CACHE_LINE)) {
+                // SAFETY: the caller vouches for the region.
+                unsafe { pointer(at).read_volatile() };
+            }
             for &(original, copy, length, _) in &copies {
                 // SAFETY: the caller vouches for the original, and the copy lies within its room.
                 unsafe { original.copy_to_nonoverlapping(copy, length) };
