@@ -27,7 +27,29 @@ done:
 
 #[test]
 fn an_inner_loop_of_constant_length_is_written_out() {
-    assert_snapshot!(after("unroll", NEST), @"");
+    assert_snapshot!(after("unroll", NEST), @"
+    fn f(v0: i64, v1: i64) {
+        jump -> b1(0:i64, 0:i64)
+    b1(v2: i64, v3: i64):
+        v4: bool = lt v2, v0
+        branch v4 -> b2, b5
+    b2:
+        v5: i64 = add v2, -1:i64
+        v6: i64 = add v2, 1:i64
+        v7: bool = lt v5, v6
+        branch !likely v7 -> b3, b4(v3)
+    b3:
+        v8: i64 = xor v3, v5
+        v9: i64 = add v5, 1:i64
+        v10: i64 = xor v8, v9
+        jump -> b4(v10)
+    b4(v11: i64):
+        v12: i64 = add v2, 1:i64
+        jump -> b1(v12, v11)
+    b5:
+        return v3
+    }
+    ");
 }
 
 #[test]
@@ -53,5 +75,24 @@ fn an_invariant_index_leaves_only_its_check_in_the_loop() {
     done:
         return i
     }";
-    assert_snapshot!(after("hoist", text), @"");
+    assert_snapshot!(after("hoist", text), @"
+    fn f(v0: i64, v1: i64) {
+        v2: i64 = add v1, 3:i64
+        v3: bool = ult v1, 3:i64
+        v4: bool = ult v2, 3:i64
+        v5: bool = or v3, v4
+        v6: i64 = select v3, v1, v2
+        v7: i64 = add v6, 1:i64
+        jump -> b1(0:i64)
+    b1(v8: i64):
+        v9: bool = lt v8, v0
+        branch v9 -> b2, b3
+    b2:
+        check.1 v5, v1, 3:i64
+        v10: i64 = add v8, v7
+        jump -> b1(v10)
+    b3:
+        return v8
+    }
+    ");
 }

@@ -1,4 +1,4 @@
-//! The passes that shape scalar code: text in, text out, and checked by the interpreter.
+//! The scalar passes: text in, text out, and checked by the interpreter.
 
 mod addresses;
 mod branches;

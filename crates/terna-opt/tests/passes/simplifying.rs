@@ -12,7 +12,14 @@ fn a_load_is_reused_until_memory_may_change() {
         d: i32 = load p
         return a, b, c, d
     }";
-    assert_snapshot!(after("simplify", text), @"");
+    assert_snapshot!(after("simplify", text), @"
+    fn f(v0: ptr, v1: ptr) {
+        v2: i32 = load v0
+        store v1, v2
+        v3: i32 = load v0
+        return v2, v2, v2, v3
+    }
+    ");
 }
 
 #[test]
@@ -71,7 +78,16 @@ fn a_dominating_branch_decides_a_condition() {
     outside:
         return 0:i32
     }";
-    assert_snapshot!(after("simplify", text), @"");
+    assert_snapshot!(after("simplify", text), @"
+    fn f(v0: i32, v1: i32) {
+        v2: bool = lt v0, v1
+        branch v2 -> b1, b2
+    b1:
+        return v1
+    b2:
+        return 0:i32
+    }
+    ");
 }
 
 #[test]
@@ -88,5 +104,18 @@ fn bounds_on_a_float_decide_comparisons_and_narrow_its_conversion() {
         whole: i64 = to_int scaled
         return again, is_small, is_smaller, whole
     }";
-    assert_snapshot!(after("simplify", text), @"");
+    assert_snapshot!(after("simplify", text), @"
+    fn f(v0: f32) {
+        v1: f32 = max v0, 0.0:f32
+        v2: f32 = min v1, 2.0:f32
+        v3: f32 = mul v2, 127.5:f32
+        v4: bool = eq v3, v3
+        check.1 v4
+        v5: bool = lt v3, 255.0:f32
+        v6: i32 = to_int !nsw v3
+        v7: i8 = narrow v6
+        v8: i64 = uextend v7
+        return 0:bool, 1:bool, v5, v8
+    }
+    ");
 }

@@ -17,7 +17,19 @@ fn unused_values_and_parameters_go() {
     done:
         return i
     }";
-    assert_snapshot!(after("clean", text), @"");
+    assert_snapshot!(after("clean", text), @"
+    fn f(v0: i64, v1: ptr) {
+        jump -> b1(0:i64)
+    b1(v2: i64):
+        v3: bool = lt v2, v0
+        branch v3 -> b2, b3
+    b2:
+        v4: i64 = add v2, 1:i64
+        jump -> b1(v4)
+    b3:
+        return v2
+    }
+    ");
 }
 
 #[test]
@@ -35,7 +47,19 @@ fn an_edge_that_decides_a_branch_goes_past_it() {
     no:
         return b
     }";
-    assert_snapshot!(after("clean", text), @"");
+    assert_snapshot!(after("clean", text), @"
+    fn f(v0: i32, v1: i32) {
+        v2: bool = lt v0, 0:i32
+        branch v2 -> b1, b3
+    b1:
+        v3: bool = lt v1, 0:i32
+        branch v3 -> b2, b3
+    b2:
+        return v0
+    b3:
+        return v1
+    }
+    ");
 }
 
 #[test]
@@ -60,7 +84,14 @@ join(r: f32):
 
 #[test]
 fn a_branch_around_arithmetic_becomes_a_select() {
-    assert_snapshot!(after("if-convert", DIAMOND), @"");
+    assert_snapshot!(after("if-convert", DIAMOND), @"
+    fn f(v0: f32, v1: f32, v2: ptr) {
+        v3: bool = lt v0, v1
+        v4: f32 = mul v0, v1
+        v5: f32 = select v3, v4, v1
+        return v5
+    }
+    ");
 }
 
 #[test]
