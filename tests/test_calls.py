@@ -238,4 +238,4 @@ def test_a_notebook_gets_the_page_with_source_as_text():
     explanation = terna.compile('def f(x):\n return x  # <b>"bold"</b>').explain(1)
     frame = explanation._repr_html_()
     assert frame.count("<") == 2 and html.escape(explanation.html) in frame
-    assert "bold" in explanation.html and "<b>\"" not in explanation.html
+    assert "bold" in explanation.html and '<b>"' not in explanation.html

@@ -8,3 +8,9 @@ class CompileError(TypeError):
     """
 
     __module__ = "terna"
+
+
+class ExpressionError(ValueError):
+    """An expression has bad syntax or types, or the assumptions contradict each other."""
+
+    __module__ = "terna"

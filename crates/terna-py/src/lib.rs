@@ -6,9 +6,11 @@
 mod arguments;
 mod boundary;
 mod dispatch;
+mod expr;
 mod guard;
 mod host;
 mod interrupt;
+mod queries;
 mod results;
 mod settings;
 
@@ -29,7 +31,9 @@ mod _terna {
     #[pymodule_export]
     use super::{
         dispatch::Dispatcher,
+        expr::Expr,
         host::Definition,
+        queries::{Bounds, Verdict, bounds, prove, simplify},
         results::Explanation,
         run_command,
         settings::{Settings, backend_names, pass_names},
