@@ -6,11 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import cycle
 
-from . import any_kernel, arguments, compare, select_loop
+from . import any_kernel, arguments, changing_types, compare, select_loop
 from .shrink import shrink
 from .writing import Program
 
-GENERATORS = {"kernels": any_kernel.generate, "loops": select_loop.generate}
+GENERATORS = {
+    "kernels": any_kernel.generate,
+    "loops": select_loop.generate,
+    "types": changing_types.generate,
+}
 
 
 def symptom(failure):

@@ -74,7 +74,7 @@ class Stores:
 
     def __setitem__(self, index, value):
         array = self.array
-        if array.flags.writeable:
+        if isinstance(array, np.ndarray) and array.flags.writeable:
             array[index]  # a bad index is reported before a bad value
             if not isinstance(value, np.ndarray):
                 value = converted(array.dtype.type, value)

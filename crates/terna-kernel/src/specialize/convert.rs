@@ -190,6 +190,7 @@ impl Specializer<'_> {
             {
                 Ok(Number::new(ScalarType::Int, mixed.value))
             }
+            _ if other.is_none() => Err(not_a_number(other)),
             _ => number(value),
         };
         Ok((beside(a, b)?, beside(b, a)?))

@@ -159,8 +159,8 @@ impl Kernel {
         }
         let code = match &self.engine {
             Engine::Native(code) => code,
-            // SAFETY: the caller promises the same.
             Engine::Interpreted(function) => {
+                // SAFETY: the caller promises the same.
                 return unsafe { self.interpret(function, &arguments.words) };
             }
         };
