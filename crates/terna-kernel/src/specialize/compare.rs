@@ -94,16 +94,27 @@ impl Specializer<'_> {
         if matches!(op, CmpOp::Eq | CmpOp::NotEq) && a.len() != b.len() {
             return Ok(self.bool(op == CmpOp::NotEq));
         }
-        let mut result = self.bool(holds(op, a.len().cmp(&b.len())));
-        for (a, b) in a.iter().zip(b).rev() {
+        let (mut is_tied, mut steps) = (self.bool(true), Vec::new());
+        for (a, b) in a.iter().zip(b) {
             let is_tie = self.compare(CmpOp::Eq, a, b)?.value;
             let here = match op {
                 CmpOp::Eq | CmpOp::NotEq => self.bool(op == CmpOp::NotEq),
+                // None has no order, which shows only if these items are the first to differ.
+                _ if a.is_none() || b.is_none() => {
+                    let is_decided = self.not(is_tied);
+                    let is_valid = self.op(Op::Or, &[is_decided, is_tie]);
+                    self.check(is_valid, "TypeError", "None has no order");
+                    is_tie
+                }
                 _ => self.compare(op, a, b)?.value,
             };
-            result = self.select(is_tie, result, here);
+            is_tied = self.op(Op::And, &[is_tied, is_tie]);
+            steps.push((is_tie, here));
         }
-        Ok(result)
+        let by_length = self.bool(holds(op, a.len().cmp(&b.len())));
+        Ok(steps
+            .into_iter()
+            .rfold(by_length, |rest, (is_tie, here)| self.select(is_tie, rest, here)))
     }
 
     fn compare_numeric(&mut self, op: CmpOp, a: &Val, b: &Val) -> Attempt<Number> {
@@ -239,6 +250,8 @@ fn is_equal(a: &Val, b: &Val) -> Option<bool> {
             Some(scalar_type(a)? == scalar_type(b)?)
         }
         (Val::Static(_), Val::Static(_)) => Some(a == b),
+        (Val::Static(Object::None), Val::Compound(..))
+        | (Val::Compound(..), Val::Static(Object::None)) => Some(false),
         (Val::Static(_), Val::Number(_) | Val::Mixed(_))
         | (Val::Number(_) | Val::Mixed(_), Val::Static(_)) => Some(false),
         _ => None,

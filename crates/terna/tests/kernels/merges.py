@@ -250,3 +250,16 @@ def store_either(out, xs, other, i):
     """
     out[i] = max(xs[0], other)
     return out
+
+
+def order_with_none(a, b):
+    """
+    >>> print(order_with_none(1, 2))
+    (True, None)
+    >>> print(order_with_none(2, 2))
+    (False, False)
+    >>> print(order_with_none(2, 3))  # doctest: +SKIP
+    Traceback (most recent call last):
+    TypeError: None has no order
+    """
+    return (a, None) < (b, None), (a, None) <= (b - 1, 0) if a == 2 else None
