@@ -1,13 +1,14 @@
 //! `terna simplify`, `terna prove` and `terna bounds`.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use terna::Diagnostic;
 use terna::expr::{Context, Error, Expr};
 
-use crate::failure::{Failure, note};
+use crate::failure::{Failure, complain, note};
+use crate::progress::Progress;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -133,7 +134,7 @@ impl Batch {
             let diagnostic = place
                 .into_iter()
                 .fold(diagnostic, |diagnostic, (name, line)| diagnostic.in_file(name, line));
-            note(format_args!("error: {diagnostic}"));
+            complain(diagnostic);
             self.has_failed = true;
             self.line.push_str("error");
         }
@@ -150,6 +151,9 @@ impl Batch {
             Box::new(File::open(path).map_err(unreadable)?)
         };
         let (mut reader, mut bytes) = (BufReader::with_capacity(BUFFER_BYTES, source), Vec::new());
+        // On a terminal, the answers themselves show how far it has got.
+        let size = path.metadata().ok().filter(|it| it.is_file() && !io::stdout().is_terminal());
+        let (mut progress, mut done) = (Progress::new("working"), 0);
         for number in 1.. {
             // Whoever is at the other end of a pipe may be waiting for the answers so far.
             if reader.buffer().is_empty() {
@@ -159,6 +163,8 @@ impl Batch {
             if reader.read_until(b'\n', &mut bytes).map_err(unreadable)? == 0 {
                 break;
             }
+            done += bytes.len() as u64;
+            size.iter().for_each(|file| progress.show(done, file.len()));
             match str::from_utf8(&bytes) {
                 Ok(line) => {
                     let text = line.trim_start_matches('\u{feff}');
@@ -169,7 +175,7 @@ impl Batch {
                 }
                 Err(_) => {
                     self.flush()?;
-                    note(format_args!("error: line {number} of {name} is not UTF-8 text"));
+                    complain(format_args!("line {number} of {name} is not UTF-8 text"));
                     self.has_failed = true;
                     writeln!(self.out, "error").map_err(Failure::Output)?;
                 }

@@ -51,5 +51,6 @@ pub fn complain(reason: impl Display) {
 /// Writes a line to standard error, with any colour taken out unless that is a terminal. If it is
 /// closed, there is nobody left to tell.
 pub fn note(line: impl Display) {
+    crate::progress::erase();
     let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use terna::kernel::{
@@ -17,6 +17,7 @@ use terna::kernel::{
 
 use self::inputs::Input;
 use crate::failure::{Failure, note};
+use crate::progress::Progress;
 
 const ARGUMENTS: &str = "\
 An ARG is one of:
@@ -181,7 +182,11 @@ impl Loaded {
         let signature = self.signature();
         let tuner = Tuner::new(&self.function, &signature, &mut self.script, &self.options);
         let mut arguments = Vec::from_iter(self.inputs.iter_mut().map(Input::argument));
-        let tuning = tuner.map_err(Failure::input)?.tune(&mut arguments).map_err(raised)?;
+        let progress = Mutex::new(Progress::new("tuning"));
+        let tuner = tuner.map_err(Failure::input)?.with_progress(move |done, total| {
+            progress.lock().into_iter().for_each(|mut it| it.show(done as u64, total as u64));
+        });
+        let tuning = tuner.tune(&mut arguments).map_err(raised)?;
         note(format_args!("tuned: {tuning}"));
         self.options.tuning = Some(tuning);
         Ok(())

@@ -4,6 +4,7 @@ mod expressions;
 mod failure;
 mod kernels;
 mod llvm;
+mod progress;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -45,6 +45,15 @@ impl Simplifier {
         Simplifier { mode, ..Simplifier::default() }
     }
 
+    /// Starts to note the rules that fire, and gives those that have fired since the last call.
+    pub fn take_fired_rules(&mut self) -> impl Iterator<Item = &'static str> {
+        self.trace
+            .get_or_insert_default()
+            .drain(..)
+            .map(|step| step.0)
+            .filter(|name| !name.is_empty())
+    }
+
     /// The rewrites that are allowed.
     pub fn mode(&self) -> Mode {
         self.mode

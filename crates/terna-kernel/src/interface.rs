@@ -105,7 +105,7 @@ pub enum Shape {
     },
     /// A tuple, as the words of its items.
     Tuple(Vec<Shape>),
-    /// An integer of one of several types: the type's [`code`](ScalarType::from_code), then
+    /// An integer of one of several types: the type's code, then
     /// the value in 64 signed bits.
     Integer,
     /// One of these: its position, then the words of each.

@@ -33,6 +33,12 @@ impl Scalar {
         Scalar::from_bits(ScalarType::Float, value.to_bits())
     }
 
+    /// The `numpy.float32` or `numpy.float64` that is nearest to this number, if `dtype` is one.
+    pub fn rounded_to(self, dtype: DType) -> Option<Scalar> {
+        let bits = || dtype.ir().elem.encode_float(self.to_f64());
+        dtype.is_float().then(|| Scalar::from_bits(ScalarType::NumPy(dtype), bits()))
+    }
+
     /// A number that equals `value`, if one of any type does.
     pub(crate) fn of_integer(value: i128) -> Option<Scalar> {
         let unsigned = |bits| Scalar::from_bits(ScalarType::NumPy(DType::U64), bits);

@@ -85,6 +85,7 @@ impl DType {
     }
 
     /// The type of a scalar in the IR.
+    #[doc(hidden)]
     pub const fn ir(self) -> Type {
         match self {
             DType::Bool => Type::BOOL,
@@ -159,6 +160,7 @@ impl ScalarType {
     }
 
     /// The integer type that a number stands for at run time.
+    #[doc(hidden)]
     pub const fn from_code(code: u8) -> ScalarType {
         if code == 0 { ScalarType::Int } else { ScalarType::NumPy(DType::ALL[code as usize]) }
     }

@@ -73,6 +73,8 @@ pub struct Options {
     pub force: bool,
     /// Whether LLVM compiles the result. It has masked loads, and vectorises simple loops itself.
     pub feeds_llvm: bool,
+    /// Whether to remark on each rule that the simplifier applies.
+    pub trace: bool,
     /// The names of passes to leave out.
     pub skip: Vec<&'static str>,
 }
@@ -80,7 +82,14 @@ pub struct Options {
 impl Options {
     /// Every pass, with exact arithmetic and the cost model.
     pub fn new(target: Target) -> Options {
-        Options { target, mode: Mode::default(), force: false, feeds_llvm: false, skip: Vec::new() }
+        Options {
+            target,
+            mode: Mode::default(),
+            force: false,
+            feeds_llvm: false,
+            trace: false,
+            skip: Vec::new(),
+        }
     }
 }
 

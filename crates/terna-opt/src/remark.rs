@@ -35,6 +35,11 @@ pub enum Verdict {
         /// The form, and the figures behind it.
         choice: String,
     },
+    /// The simplifier applied a rule.
+    Rewritten {
+        /// The rule, as it is written.
+        rule: &'static str,
+    },
     /// A branch, and any within its arms, have become selects.
     Selected {
         /// Why the selects are better.
@@ -56,6 +61,7 @@ impl fmt::Display for Verdict {
                 write!(f, "vectorised ({}; {lanes} lanes)", schemes.join(", "))
             }
             Verdict::NotVectorised { reason, .. } => write!(f, "not vectorised: {reason}"),
+            Verdict::Rewritten { rule } => write!(f, "rewritten: {rule}"),
             Verdict::Tuned { choice } => write!(f, "tuned: {choice}"),
             Verdict::Selected { reason } => write!(f, "branch made selects: {reason}"),
             Verdict::Branched { selects: 1, reason } => write!(f, "select made a branch: {reason}"),

@@ -6,6 +6,13 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// A fault in some text, shown with its line and a caret.
+///
+/// ```
+/// let error = terna::Diagnostic::new("no such name", "x = 1\ny = z", 10..11).in_file("f.py", 1);
+/// assert_eq!(error.line(), 2);
+/// assert!(error.to_string().contains("2 | y = z"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     message: String,

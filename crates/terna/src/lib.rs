@@ -1,4 +1,13 @@
 //! An optimizing compiler for code full of conditionals.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Compile a Python function, and call it on slices | [`kernel`] |
+//! | Build a function at run time, as a query engine does | [`builder`] |
+//! | Simplify or prove index arithmetic | [`expr`], which is also the small crate `terna-expr` |
+//! | Optimise LLVM IR, or stand in for clang | [`llvm`], [`cc`] |
+//!
+//! None of this needs `unsafe`.
 
 pub mod builder;
 pub mod cc;

@@ -139,3 +139,25 @@ fn mistakes_are_errors_at_the_callers_line() {
     };
     assert_eq!(mistake(escape), "this value's body has ended; keep it in a variable");
 }
+
+#[test]
+fn tuning_reports_its_progress_and_keeps_the_result() {
+    let f = Builder::new("walk");
+    let (xs, state) = (f.slice(DType::U32), f.variable(1_u32));
+    f.for_range(0, xs.len(), |i| {
+        let is_odd = ((xs.get(i) ^ state.get()) & 1).eq(1);
+        f.branch(is_odd, || state.set(state.get() * 3 + 1), || state.set(state.get() >> 1));
+    });
+    f.ret(&[state.get()]);
+    let xs = Vec::from_iter((0..1000).map(|i: u32| i.wrapping_mul(2_654_435_761) >> 9));
+    let (sender, steps) = std::sync::mpsc::channel();
+    let tuner = f.tuner(&Options::default()).unwrap();
+    let tuner = tuner.with_progress(move |done, total| sender.send((done, total)).unwrap());
+    let tuning = Some(tuner.tune(&mut [xs[..].into()]).unwrap());
+    let steps = Vec::from_iter(steps.try_iter());
+    assert_eq!(steps, Vec::from_iter((0..steps[0].1).map(|done| (done, steps[0].1))));
+    let tuned = f.compile(&Options { tuning, ..Options::default() }).unwrap();
+    let [tuned, untuned] =
+        [&tuned, tuner.untuned()].map(|it| it.call(&mut [xs[..].into()]).unwrap());
+    assert_eq!(tuned, untuned);
+}

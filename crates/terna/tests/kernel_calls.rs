@@ -245,3 +245,20 @@ fn the_page_links_code_to_lines_and_keeps_text_as_text() {
     assert!(on_the_test.clone().any(|line| line.contains("if xs[i] &#60; best:")));
     assert!(on_the_test.clone().any(|line| line.contains("= load")));
 }
+
+#[test]
+fn what_is_compiled_can_be_shared_and_errors_can_be_boxed() {
+    fn is_shared<T: Send + Sync + std::fmt::Debug>() {}
+    fn is_error<T: std::error::Error + Send + Sync + 'static>() {}
+    is_shared::<(Kernel, Script, Explanation, Options, Array, kernel::Tuner, kernel::Value)>();
+    is_error::<kernel::Exception>();
+    is_error::<kernel::ScriptError>();
+    is_error::<terna::builder::BuildError>();
+}
+
+#[test]
+fn the_page_has_the_rules_that_fired() {
+    let page = explain("def f(x):\n    return x - x", &[Argument::from(1_i64).ty()]).html();
+    let rules = page.split(r#"aria-label="rules""#).nth(1).unwrap();
+    assert!(rules.lines().nth(1).unwrap().contains(r#"data-number="2""#));
+}

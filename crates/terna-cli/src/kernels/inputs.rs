@@ -173,14 +173,7 @@ fn number(text: &str, dtype: Option<DType>) -> Result<Scalar, String> {
             format!("`{text}` is not a number, a list, a .npy file, random:DTYPE:SHAPE or zeros:DTYPE:SHAPE")
         })?),
     };
-    match dtype {
-        None => Ok(scalar),
-        Some(dtype) if dtype.is_float() => Ok(Scalar::from_bits(
-            ScalarType::NumPy(dtype),
-            dtype.ir().elem.encode_float(scalar.to_f64()),
-        )),
-        Some(dtype) => {
-            scalar.exactly(ScalarType::NumPy(dtype)).ok_or(format!("{text} is not a {dtype}"))
-        }
-    }
+    let Some(dtype) = dtype else { return Ok(scalar) };
+    let converted = scalar.rounded_to(dtype).or(scalar.exactly(ScalarType::NumPy(dtype)));
+    converted.ok_or(format!("{text} is not a {dtype}"))
 }

@@ -15,10 +15,10 @@ use terna_ir::{
 };
 
 use self::floats::Floats;
-use crate::Context;
 use crate::counter::Counter;
 use crate::fit::Fit;
 use crate::lift;
+use crate::{Context, Remark, Verdict};
 
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let cfg = Cfg::new(function);
@@ -28,6 +28,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         function,
         cfg: &cfg,
         simplifier: Simplifier::new(context.options.mode),
+        remarks: context.options.trace.then_some(&mut context.remarks),
         floats: Floats::default(),
         replacements: Replacements::default(),
         computed: FxHashMap::default(),
@@ -99,6 +100,8 @@ struct Walk<'a> {
     cfg: &'a Cfg,
     writing_cycles: SecondaryMap<Block, bool>,
     simplifier: Simplifier,
+    /// Where the rules that fire are noted, if they are.
+    remarks: Option<&'a mut Vec<Remark>>,
     floats: Floats,
     nodes: SecondaryMap<Value, Option<Node>>,
     replacements: Replacements,
@@ -129,15 +132,26 @@ impl Walk<'_> {
             self.assume(condition, holds);
         }
         self.define_params(is_entry);
+        self.note_rules(Origin::NONE);
         for value in std::mem::take(&mut self.function[block].insts) {
             let replacements = &self.replacements;
             self.function[value].args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
             if let Some(replacement) = self.inst(value).filter(|&new| new != value) {
                 self.replacements.insert(value, replacement);
             }
+            self.note_rules(self.function[value].origin);
         }
         self.exit();
         true
+    }
+
+    /// Puts down to `origin` the rules that have fired since the last call.
+    fn note_rules(&mut self, origin: Origin) {
+        if let Some(remarks) = &mut self.remarks {
+            let verdicts =
+                self.simplifier.take_fired_rules().map(|rule| Verdict::Rewritten { rule });
+            remarks.extend(verdicts.map(|verdict| Remark { origin, verdict }));
+        }
     }
 
     fn define_params(&mut self, is_entry: bool) {

@@ -6,6 +6,21 @@ use super::{Builder, Expr, Operand};
 use crate::kernel::DType;
 
 /// A number that can be changed. It can be used until the body that made it ends.
+///
+/// ```
+/// use terna::builder::Builder;
+/// use terna::kernel::{DType, Options};
+///
+/// let f = Builder::new("digits");
+/// let (rest, digits) = (f.variable(f.scalar(DType::U32)), f.variable(1_u8));
+/// f.while_loop(|| rest.get().ge(10), || {
+///     rest.set(rest.get() / 10);
+///     digits.set(digits.get() + 1);
+/// });
+/// f.ret(&[digits.get()]);
+/// assert_eq!(f.compile(&Options::default())?.call(&mut [4096_u32.into()])?.get(), Some(4));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Variable<'f> {
     builder: &'f Builder,

@@ -12,6 +12,18 @@ use crate::kernel::{DType, Element, Scalar, ScalarType};
 ///
 /// The operators are Rust's. Both operands must have one type: nothing is converted but by
 /// [`cast`](Expr::cast).
+///
+/// ```
+/// use terna::builder::Builder;
+/// use terna::kernel::{DType, Options};
+///
+/// let f = Builder::new("distance");
+/// let (a, b) = (f.scalar(DType::U8), f.scalar(DType::U8));
+/// f.ret(&[a.lt(b).select(b - a, a - b).cast(DType::F32) / 2.0]);
+/// let distance = f.compile(&Options::default())?;
+/// assert_eq!(distance.call(&mut [3_u8.into(), 10_u8.into()])?.get(), Some(3.5_f32));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Expr<'f> {
     builder: &'f Builder,
@@ -87,11 +99,12 @@ impl Builder {
             }
             Form::Computed(expr) if self.0.borrow().is_open[expr.scope] => return expr.value,
             Form::Computed(_) => Err("this value's body has ended; keep it in a variable".into()),
-            Form::Constant(it) if ty.is_float() && it.as_integer().is_none() => {
-                Ok(ty.elem.encode_float(it.to_f64()))
-            }
             Form::Constant(it) => {
-                it.exactly(target).map(Scalar::bits).ok_or(format!("{dtype} does not hold {it}"))
+                let rounded = it.rounded_to(dtype).filter(|_| it.as_integer().is_none());
+                rounded
+                    .or(it.exactly(target))
+                    .map(Scalar::bits)
+                    .ok_or(format!("{dtype} does not hold {it}"))
             }
         };
         if let Err(message) = &bits {

@@ -7,6 +7,19 @@ use super::{Builder, Expr, Operand};
 use crate::kernel::{ArgumentType, ArrayType, DType, Layout, ScalarType};
 
 /// A slice that is a parameter. An index is an `i64`, and one out of range raises `IndexError`.
+///
+/// ```
+/// use terna::builder::Builder;
+/// use terna::kernel::{DType, Options};
+///
+/// let f = Builder::new("rectify");
+/// let xs = f.slice_mut(DType::I16);
+/// f.for_range(0, xs.len(), |i| xs.set(i, xs.get(i).max(0)));
+/// let mut samples = vec![5_i16, -2, 7];
+/// f.compile(&Options::default())?.call(&mut [samples.as_mut_slice().into()])?;
+/// assert_eq!(samples, [5, 0, 7]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Slice<'f> {
     builder: &'f Builder,

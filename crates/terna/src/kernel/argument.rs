@@ -61,6 +61,17 @@ elements! {
 ///
 /// A Rust number is the NumPy scalar of its type; for a Python number, use a [`Scalar`]. A shared
 /// slice is a read-only array, and a mutable slice or [`Array`] is a writable one.
+///
+/// ```
+/// use terna::kernel::{Argument, Scalar};
+///
+/// let mut pixels = [0_u8; 6];
+/// let image = Argument::from(&mut pixels[..]).reshape(&[2, 3])?;
+/// assert_eq!(image.ty().to_string(), "uint8[:, :]");
+/// assert_eq!(Argument::from(0.5_f32).ty().to_string(), "numpy.float32");
+/// assert_eq!(Argument::from(Scalar::float(0.5)).ty().to_string(), "float");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Argument<'a>(Content, PhantomData<&'a mut [u8]>);
 

@@ -8,6 +8,15 @@ use super::{DType, Element, Layout, MAX_DIMENSIONS, Scalar, ScalarType};
 const ALIGNMENT: usize = 64;
 
 /// An array of any dtype, packed in C's order or Fortran's. It is displayed as NumPy prints it.
+///
+/// ```
+/// use terna::kernel::{Array, DType};
+///
+/// let squares = Array::from_fn(DType::U16, &[2, 2], |at| (at * at) as u64)?;
+/// assert_eq!(squares.to_string(), "[[0 1]\n [4 9]]");
+/// assert_eq!(Array::from_npy(&squares.to_npy())?.to_vec(), Some(vec![0_u16, 1, 4, 9]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Array {
     dtype: DType,

@@ -18,6 +18,8 @@ pub struct Explanation {
     pub(super) notes: Vec<Note>,
     /// The IR as the front end made it, and after each pass that changed it.
     pub(super) stages: Vec<Listing>,
+    /// The simplifier's rules that fired.
+    pub(super) rules: Listing,
 }
 
 /// One decision about one line.
@@ -56,6 +58,18 @@ impl Listing {
 }
 
 /// Compiles as [`Kernel::compile`] does, and keeps a record.
+///
+/// ```
+/// use terna::kernel::{Argument, Options, Script, Source, explain};
+///
+/// let text = "def peak(xs):\n top = 0\n for x in xs: top = max(top, x)\n return top";
+/// let mut script = Script::parse(Source::new(text, "peak.py"))?;
+/// let (peak, signature) = (script.function(None)?, [Argument::from(&[0_i16][..]).ty()]);
+/// let explanation = explain(&peak, &signature, &mut script, &Options::default())?;
+/// let note = &explanation.remarks()[0];
+/// assert!(note.is_vectorised && note.place.to_string() == "peak.py:3");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn explain(
     function: &Callable,
     signature: &[ArgumentType],
@@ -122,13 +136,23 @@ fn notes(interface: &Interface, mut remarks: Vec<Remark>) -> Vec<Note> {
 impl Explanation {
     pub(crate) fn of(unit: Unit, options: &Options) -> Result<Explanation, terna_codegen::Error> {
         let (heading, mut stages) = (heading(&unit), vec![Listing::of("front end", &unit.ir)]);
-        let (kernel, remarks) = unit.compile(options, |pass, ir| {
+        let (kernel, mut remarks) = unit.compile_tracing(options, true, |pass, ir| {
             let stage = Listing::of(pass.name, ir);
             if stages.last().is_none_or(|before| before.lines != stage.lines) {
                 stages.push(stage);
             }
         })?;
-        Ok(Explanation { heading, notes: notes(&kernel.interface, remarks), kernel, stages })
+        let mut lines = Vec::new();
+        remarks.retain(|remark| {
+            let Verdict::Rewritten { rule } = remark.verdict else { return true };
+            lines
+                .extend((remark.origin != Origin::NONE).then(|| (rule.to_string(), remark.origin)));
+            false
+        });
+        lines.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+        lines.dedup();
+        let rules = Listing { name: "rules", lines };
+        Ok(Explanation { heading, rules, notes: notes(&kernel.interface, remarks), kernel, stages })
     }
 
     /// What was decided, in the order of the source.

@@ -60,7 +60,7 @@ struct Page<'a> {
 }
 
 impl Explanation {
-    /// A page with the source, the notes, the IR after each pass and the machine code. Choosing a
+    /// A page with the source, the notes, the rules that fired, the IR after each pass and the machine code. Choosing a
     /// line in any of them marks what it is linked to in the others.
     pub fn html(&self) -> String {
         let functions = self.kernel.interface.definitions.iter().map(|it| it.extent());
@@ -126,8 +126,9 @@ impl Display for Page<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (heading, assembly) =
             (escaped(&self.explanation.heading), self.explanation.machine_code());
-        let mut listings = Vec::from_iter(&self.explanation.stages);
-        listings.extend(Some(&assembly).filter(|it| !it.lines.is_empty()));
+        let Explanation { rules, stages, .. } = self.explanation;
+        let listings = [rules].into_iter().chain(stages).chain([&assembly]);
+        let listings = Vec::from_iter(listings.filter(|it| !it.lines.is_empty()));
 
         writeln!(f, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">")?;
         writeln!(f, r#"<meta name="viewport" content="width=device-width">"#)?;

@@ -61,6 +61,19 @@ pub fn parse(source: Source) -> Result<Definition, Diagnostic> {
 }
 
 /// A function that is compiled for one type of each argument. Many threads may call it at once.
+///
+/// ```
+/// use terna::kernel::{Argument, Kernel};
+///
+/// let source = "def pick(xs, i): return xs[i]";
+/// let pick = Kernel::from_source(source, &[Argument::from(&[0_u8][..]), 0_i64.into()])?;
+/// let text = &b"terna"[..];
+/// assert_eq!(pick.call(&mut [text.into(), (-1_i64).into()])?.get(), Some(b'a'));
+///
+/// let error = pick.call(&mut [text.into(), 5_i64.into()]).unwrap_err();
+/// assert_eq!(error.class.to_string(), "IndexError");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Kernel {
     signature: Vec<ArgumentType>,
@@ -133,11 +146,21 @@ impl Unit {
         options: &Options,
         observe: impl FnMut(&Pass, &Function),
     ) -> Result<(Kernel, Vec<Remark>), terna_codegen::Error> {
+        self.compile_tracing(options, false, observe)
+    }
+
+    /// The same, with a remark for each rule that fires if `trace` is set.
+    fn compile_tracing(
+        self,
+        options: &Options,
+        trace: bool,
+        observe: impl FnMut(&Pass, &Function),
+    ) -> Result<(Kernel, Vec<Remark>), terna_codegen::Error> {
         let Unit { mut ir, interface, signature } = self;
         let backend = options.backend.resolve()?;
         let target =
             backend.map_or_else(terna_codegen::host_target, terna_codegen::Backend::target);
-        let mut passes = options.passes(target);
+        let mut passes = terna_opt::Options { trace, ..options.passes(target) };
         let tuning = options.tuning.as_ref();
         let mut remarks = tuning.map_or_else(Vec::new, |tuning| tuning.apply(&mut ir, &mut passes));
         remarks.extend(terna_opt::optimize(&mut ir, &passes, observe));

@@ -27,6 +27,16 @@ pub enum Output<A = Box<OutputArray>> {
 }
 
 /// What a kernel returned, with a copy of each array. It is displayed as Python prints it.
+///
+/// ```
+/// use terna::kernel::Kernel;
+///
+/// let kernel = Kernel::from_source("def f(n): return divmod(n, 10)", &[0_i64.into()])?;
+/// let result = kernel.call(&mut [42_i64.into()])?;
+/// assert_eq!(result.items()[1].get::<u8>(), Some(2));
+/// assert_eq!(result.to_string(), "(np.int64(4), np.int64(2))");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub type Value = Output<Array>;
 
 impl<A> Output<A> {

@@ -138,6 +138,16 @@ pub struct Tuner {
     untuned: Kernel,
     /// Whether the vectoriser has anything to say in it.
     has_vectors: bool,
+    watcher: Watcher,
+}
+
+/// What is told of a search's progress.
+struct Watcher(Box<dyn Fn(usize, usize) + Send + Sync>);
+
+impl fmt::Debug for Watcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Watcher")
+    }
 }
 
 /// Calls a kernel on fresh copies of the arguments, with a record after them if there is one,
@@ -164,7 +174,12 @@ impl Tuner {
         let options = Options { tuning: None, backend, ..options.clone() };
         let (untuned, remarks) = unit.clone().compile(&options, |_, _| {})?;
         let has_vectors = remarks.iter().any(|it| matches!(it.verdict, Verdict::Vectorised { .. }));
-        Ok(Tuner { unit, options, untuned, has_vectors })
+        Ok(Tuner { unit, options, untuned, has_vectors, watcher: Watcher(Box::new(|_, _| {})) })
+    }
+
+    /// Tells `watch` how many candidates have been timed, and how many will be, as tuning goes on.
+    pub fn with_progress(self, watch: impl Fn(usize, usize) + Send + Sync + 'static) -> Tuner {
+        Tuner { watcher: Watcher(Box::new(watch)), ..self }
     }
 
     /// The kernel as it is without tuning.
@@ -175,7 +190,9 @@ impl Tuner {
     /// Starts from what the profile suggests, and changes one thing at a time.
     pub(super) fn search(&self, trial: &mut Trial<'_>) -> Result<Tuning, Exception> {
         let choices = self.profile(trial)?;
-        let mut stopwatch = Stopwatch { tuner: self, trial, kernels: Vec::new() };
+        let candidates = 2 + usize::from(self.has_vectors) + choices.len().min(MOST_TRIED);
+        let mut stopwatch =
+            Stopwatch { tuner: self, trial, kernels: Vec::new(), timed: 0, candidates };
         let zero = Duration::ZERO;
         let mut plain = Tuning { choices, has_vectors: true, untuned: zero, tuned: zero };
         plain.untuned = stopwatch.time(&plain)?;
@@ -235,6 +252,9 @@ struct Stopwatch<'s, 'a> {
     trial: &'s mut Trial<'a>,
     /// All the code so far, which is kept so that new code is at a new address.
     kernels: Vec<Kernel>,
+    /// How many candidates have been timed, of how many.
+    timed: usize,
+    candidates: usize,
 }
 
 impl Stopwatch<'_, '_> {
@@ -242,6 +262,8 @@ impl Stopwatch<'_, '_> {
     /// same branch on the same data remembers tens of thousands of its outcomes.
     fn time(&mut self, tuning: &Tuning) -> Result<Duration, Exception> {
         let options = Options { tuning: Some(tuning.clone()), ..self.tuner.options.clone() };
+        (self.tuner.watcher.0)(self.timed, self.candidates);
+        self.timed += 1;
         let (mut best, mut spent) = (Duration::MAX, Duration::ZERO);
         for _ in 0..MOST_RUNS {
             let kernel = compile(self.tuner.unit.clone(), &options)?;
