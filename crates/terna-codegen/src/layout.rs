@@ -1,7 +1,7 @@
 //! The shape of a function's control flow, as the back ends want it.
 
 use cranelift_entity::SecondaryMap;
-use terna_ir::{Block, Cfg, Exit, Function, Hint, Loop, Loops};
+use terna_ir::{Block, Cfg, Exit, Function, Hint, Loops};
 
 /// The loops of a function, the blocks that seldom run, and an order that keeps loops together.
 pub struct Layout {
@@ -21,7 +21,6 @@ enum Rarity {
     Unlikely,
 }
 
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code))]
 impl Layout {
     pub fn new(function: &Function) -> Layout {
         let cfg = Cfg::new(function);
@@ -54,6 +53,7 @@ impl Layout {
     }
 
     /// Whether every path to `block` defies a hint, so that it belongs out of line.
+    #[cfg(all(target_arch = "x86_64", unix))]
     pub fn is_cold(&self, block: Block) -> bool {
         self.rarities[block] > Rarity::Common
     }
@@ -63,12 +63,6 @@ impl Layout {
         let is_unlikely = |block: Block| self.rarities[block] == Rarity::Unlikely;
         is_unlikely(block)
             && !self.loops.of(block).is_some_and(|id| is_unlikely(self.loops[id].header))
-    }
-
-    /// A block that runs before the loop `id`, and no more often than the code around it.
-    pub fn preheader(&self, id: Loop) -> Option<Block> {
-        let before = self.cfg.parent(self.loops[id].header)?;
-        (self.loops.of(before) == self.loops[id].parent).then_some(before)
     }
 }
 

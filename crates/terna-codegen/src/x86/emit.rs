@@ -200,6 +200,8 @@ impl<'a> Emitter<'a> {
         let (args, places) = (self.machine.args(inst), self.allocation.inst_allocs(id));
         self.assembler.set_origin(inst.origin);
         match inst.opcode {
+            Opcode::Plain(Code::Mov_r64_rm64)
+                if matches!(args[1], Arg::Source(..)) && places[0] == places[1] => {}
             Opcode::Plain(code) | Opcode::TestResult(code) => self.encode(code, args, places),
             Opcode::Vector(form, bytes) => {
                 let is_masked = args.iter().any(|arg| matches!(arg, Arg::Mask { .. }));

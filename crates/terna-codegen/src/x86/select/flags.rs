@@ -35,7 +35,10 @@ impl Selector<'_> {
 
     /// Sets the flags, and gives the condition that the register is not zero.
     fn test_register(&mut self, vreg: VReg, bytes: u8) -> Condition {
-        self.emit(Opcode::TestResult(TEST[bytes.ilog2() as usize]), &[Arg::Use(vreg, bytes); 2]);
+        self.emit(
+            Opcode::TestResult(TEST[bytes.ilog2() as usize]),
+            &[Arg::Use(vreg, bytes), Arg::Again],
+        );
         Condition::NOT_EQUAL
     }
 
@@ -65,7 +68,15 @@ impl Selector<'_> {
         };
         let bytes = self.ty(a).bytes() as u8;
         // One order for both `a < b` and `b == a` lets the second reuse the flags of the first.
-        let rank = |value| (self.immediate(value).is_some(), self.is_foldable(value, bytes), value);
+        // It puts last what is most likely to be in memory.
+        let rank = |value| {
+            (
+                self.immediate(value).is_some(),
+                self.is_foldable(value, bytes),
+                !self.is_near(value),
+                value,
+            )
+        };
         if rank(a) > rank(b) {
             (a, b, condition) = (b, a, condition.swapped());
         }
@@ -90,7 +101,10 @@ impl Selector<'_> {
         let (vreg, bytes) = (self.reg(value), self.ty(value).bytes() as u8);
         let is = |wanted: Condition| condition == wanted || condition == wanted.negated();
         if !is(Condition::EQUAL) && !is(Condition::LESS) {
-            self.emit(Opcode::Plain(TEST[bytes.ilog2() as usize]), &[Arg::Use(vreg, bytes); 2]);
+            self.emit(
+                Opcode::Plain(TEST[bytes.ilog2() as usize]),
+                &[Arg::Use(vreg, bytes), Arg::Again],
+            );
             return condition;
         }
         self.notes[value].is_tested |= self.notes[value].epoch == self.epoch;

@@ -5,6 +5,7 @@
 
 mod flags;
 mod integer;
+mod isolate;
 mod mask;
 mod memory;
 mod operand;
@@ -32,6 +33,7 @@ use crate::code::Ending;
 use crate::layout::Layout;
 use crate::patterns::{check_types, fits_register, unsupported};
 use crate::runtime::{math_address, service_address};
+use isolate::Isolation;
 use operand::Constants;
 
 /// What is known of a value.
@@ -58,6 +60,7 @@ struct Selector<'a> {
     /// For each virtual register, the one that really holds its value.
     aliases: Vec<VReg>,
     constants: Constants,
+    isolation: Isolation,
     /// The instructions so far, the last to run first.
     reversed: Vec<Inst>,
     // Where the instruction in hand is.
@@ -85,6 +88,7 @@ pub fn select(function: &Function, layout: &Layout, target: &Target) -> Result<M
         aliases: Vec::new(),
         constants: Constants::default(),
         reversed: Vec::new(),
+        isolation: Isolation::new(function, layout),
         block: Function::ENTRY,
         epoch: 0,
         origin: Origin::NONE,
@@ -124,6 +128,7 @@ impl<'a> Selector<'a> {
         self.origin = block.origin;
         let passes = self.in_order(|this| this.exit(&block.exit))?;
         self.in_order(Self::load_hoisted_constants);
+        self.in_order(Self::copy_into_loop);
         for &value in block.insts.iter().rev() {
             let (inst, note) = (&function[value], self.notes[value]);
             if note.vreg.is_some() || inst.kind.has_effect() {
@@ -135,6 +140,7 @@ impl<'a> Selector<'a> {
                 }
             }
         }
+        self.in_order(Self::copy_out_of_loop);
         if self.block == Function::ENTRY {
             self.origin = Origin::NONE;
             self.in_order(Self::enter);
@@ -169,7 +175,7 @@ impl<'a> Selector<'a> {
             Exit::Jump(edge) => {
                 for (&arg, &param) in edge.args.iter().zip(&self.function[edge.target].params) {
                     self.notes[arg].feeds = param.into();
-                    passes.push(self.owned(arg));
+                    passes.push(self.passed(arg, edge.target));
                 }
                 self.emit(Opcode::Jump, &[]);
             }
@@ -255,7 +261,8 @@ impl<'a> Selector<'a> {
     /// Records a way to end, and gives its number and the operands that it writes.
     fn ending(&mut self, trap: Option<Trap>, values: &[Value]) -> (u32, SmallVec<[Arg; 4]>) {
         let ending = Ending::new(self.function, trap, values);
-        let args = ending.written().map(|at| Arg::Source(self.reg(values[at]), 8)).collect();
+        let args =
+            ending.written().map(|at| Arg::Source(self.local(values[at], false), 8)).collect();
         self.machine.endings.push(ending);
         (self.machine.endings.len() as u32 - 1, args)
     }
@@ -348,7 +355,7 @@ impl<'a> Selector<'a> {
         let numbered = |block: Block| regalloc2::Block::new(numbers[block]);
         let params: Vec<SmallVec<[VReg; 4]>> = (layout.order.iter())
             .map(|&block| if block == Function::ENTRY { &[][..] } else { &function[block].params })
-            .map(|params| params.iter().map(|&param| self.reg(param)).collect())
+            .map(|params| params.iter().map(|&param| self.original(param)).collect())
             .collect();
 
         let Selector { mut machine, mut aliases, reversed, .. } = self;

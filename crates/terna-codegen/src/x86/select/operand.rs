@@ -35,11 +35,15 @@ pub fn size(ty: Type) -> u8 {
 }
 
 impl<'a> Selector<'a> {
+    /// Whether `value` is defined in the same loop as the instruction in hand.
+    pub fn is_near(&self, value: Value) -> bool {
+        self.notes[value].home.expand() == self.layout.loops.of(self.block)
+    }
+
     /// The operator and operands of a value that can be computed again here without bringing
     /// work into a loop.
     pub fn nearby(&self, value: Value) -> Option<(Op, &'a [Value])> {
-        let is_near = self.notes[value].home.expand() == self.layout.loops.of(self.block);
-        self.function.as_pure(value).filter(|_| is_near)
+        self.function.as_pure(value).filter(|_| self.is_near(value))
     }
 
     /// As [`Self::nearby`], for a value that has no other use.
@@ -56,24 +60,19 @@ impl<'a> Selector<'a> {
 
     /// Whether the register of `value` is likely to be free after this use.
     pub fn dies_here(&self, value: Value) -> bool {
-        let note = self.notes[value];
-        let is_near = note.home.expand() == self.layout.loops.of(self.block);
         // Later uses have been selected already, and would have asked for it.
-        self.function.as_constant(value).is_some() || is_near && note.vreg.is_none()
+        self.function.as_constant(value).is_some()
+            || self.is_near(value) && self.notes[value].vreg.is_none()
     }
 
     /// A register that holds `value`.
     pub fn reg(&mut self, value: Value) -> VReg {
-        let class = self.class(self.ty(value));
         match (self.constant(value), self.function.as_constant(value)) {
             (Some(constant), _) => {
                 self.hoisted(constant).unwrap_or_else(|| self.materialize(constant))
             }
             (None, Some(bits)) => self.integer(bits),
-            (None, None) => {
-                let vreg = self.notes[value].vreg.unwrap_or_else(|| self.fresh(class));
-                *self.notes[value].vreg.insert(vreg)
-            }
+            (None, None) => self.local(value, true),
         }
     }
 
@@ -186,10 +185,12 @@ impl<'a> Selector<'a> {
     /// A register that is loaded before the loop around this block, if that pays.
     fn hoisted(&mut self, constant: Constant) -> Option<VReg> {
         let id = self.layout.loops.of(self.block).filter(|_| !self.layout.is_rare(self.block))?;
-        let key = (self.layout.preheader(id)?, constant);
+        let key = (self.layout.cfg.parent(self.layout.loops[id].header)?, constant);
         if !self.constants.hoisted.contains_key(&key) {
-            let vreg =
-                self.fresh(if matches!(constant, Constant::Mask(_)) { MASK } else { VECTOR });
+            let vreg = self.fresh(match constant {
+                Constant::Mask(_) => MASK,
+                _ => VECTOR,
+            });
             self.constants.hoisted.insert(key, vreg);
             self.constants.pending[key.0].push((constant, vreg));
         }
