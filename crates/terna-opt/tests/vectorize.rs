@@ -283,3 +283,32 @@ fn refusals_name_their_cause() {
     let carried = "p: ptr = offset pa, SIZE:i64\n store p, x";
     assert_eq!(verdict("i32", &[], carried), "no: a trip uses memory that an earlier trip writes");
 }
+
+#[test]
+fn a_checksum_keeps_its_low_bits() {
+    let body =
+        "w: i64 = uextend x\n r: i64 = add s, w\n low: i64 = and r, 4095:i64\n c: bool = ne y, t
+        s2: i64 = select c, low, s";
+    assert_eq!(verdict("i8", &["s: i64 = 70000"], body), "sum");
+}
+
+#[test]
+fn a_key_that_is_overwritten_changes_rarely() {
+    let body = "r: T = neg x\n store pa, r\n m2: T = max m, r";
+    assert_eq!(verdict("f32", &["m: f32 = t"], body), "element-wise, rare change");
+}
+
+#[test]
+fn compaction_without_a_branch() {
+    let body =
+        "by: i64 = mul k, SIZE:i64\n p: ptr = offset out, by\n store p, x\n c: bool = lt t, x
+        one: i64 = uextend c\n k2: i64 = add k, one";
+    assert_eq!(verdict("i32", &["k: i64 = 0"], body), "compaction");
+}
+
+#[test]
+fn a_padded_neighbour() {
+    let body = "inside: bool = lt 0:i64, i\n branch inside -> read, rest(t)\n read:\n p: ptr = offset pa, -SIZE:i64
+        z: T = load p\n jump -> rest(z)\n rest(left: T):\n r: T = max left, x\n store o, r";
+    assert_eq!(verdict("f32", &[], body), "element-wise");
+}

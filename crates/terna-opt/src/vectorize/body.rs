@@ -67,12 +67,14 @@ pub enum Otherwise {
     Strays,
     /// It changes a state, and goes on.
     Changes,
+    /// It is beyond a border that can be forecast, and goes on.
+    Crosses,
 }
 
 impl Otherwise {
     /// Whether there may be more trips afterwards.
     pub fn goes_on(self) -> bool {
-        matches!(self, Otherwise::Strays | Otherwise::Changes)
+        !matches!(self, Otherwise::Exits | Otherwise::Traps)
     }
 }
 
@@ -94,13 +96,9 @@ impl Body {
             changes = terms.and(changes, differs);
         }
         self.unsettled |= States::of(state);
-        self.expect_never(
-            terms,
-            changes,
-            Otherwise::Changes,
-            origin,
-            [(next, current)].into_iter().collect(),
-        )
+        let kept = [(next, current)].into_iter().collect();
+        self.expect_never(terms, changes, Otherwise::Changes, origin, kept)
+            .ok_or(Refusal::new(SERIAL, origin))
     }
 
     /// Leaves the trips that take a step to the scalar loop, unless all do.
@@ -112,11 +110,19 @@ impl Body {
     ) -> Result<(), Refusal> {
         let Step { when, origin, .. } = self.steps.remove(step);
         self.may_end_early = true;
-        (self.expect_never(terms, when, Otherwise::Strays, origin, TermMap::default()))
-            .map_err(|_| Refusal::new(reason, origin))
+        let avoided = self.expect_never(terms, when, Otherwise::Strays, origin, TermMap::default());
+        avoided.ok_or(Refusal::new(reason, origin))
     }
 
-    /// Expects `event` not to happen, and simplifies the trip by that and by `map`.
+    /// Leaves to the scalar loop the trips on the wrong side of a border that can be forecast.
+    pub fn keep_within(&mut self, terms: &mut Terms, inside: Node) -> Result<(), Refusal> {
+        let outside = terms.not(inside);
+        let kept =
+            self.expect_never(terms, outside, Otherwise::Crosses, Origin::NONE, TermMap::default());
+        kept.ok_or(Refusal::new("every trip is on a border", Origin::NONE))
+    }
+
+    /// Expects `event` not to happen, if it can fail to, and simplifies the trip by that and by `map`.
     fn expect_never(
         &mut self,
         terms: &mut Terms,
@@ -124,11 +130,13 @@ impl Body {
         otherwise: Otherwise,
         origin: Origin,
         mut map: TermMap,
-    ) -> Result<(), Refusal> {
+    ) -> Option<()> {
         let calm = terms.not(event);
         if self.is_contradicted(terms, calm) {
-            return Err(Refusal::new(SERIAL, origin));
+            return None;
         }
+        // No lane ever stands for a trip beyond a border, so what is assumed of that is certain.
+        let is_guess = otherwise != Otherwise::Crosses || terms.reads(event).meets(self.unsettled);
         let decide = |terms: &mut Terms, node: Node| match terms.ty(node).is_bool() {
             true if terms.implies(calm, node) => terms.truth(true),
             true if terms.implies(node, event) => terms.truth(false),
@@ -145,7 +153,7 @@ impl Body {
         let reads: Vec<States> = self.states.iter().map(|state| terms.reads(state.next)).collect();
         for (index, state) in self.states.iter_mut().enumerate() {
             let next = simplify(terms, state.next);
-            if std::mem::replace(&mut state.next, next) != next {
+            if std::mem::replace(&mut state.next, next) != next && is_guess {
                 self.unsettled |= States::of(index);
             }
         }
@@ -159,7 +167,7 @@ impl Body {
             let mut is_affected = false;
             let mut update = |node: &mut Node| {
                 let old = std::mem::replace(node, simplify(terms, *node));
-                is_affected |= old != *node || terms.reads(old).meets(self.unsettled);
+                is_affected |= is_guess && old != *node || terms.reads(old).meets(self.unsettled);
             };
             update(&mut step.when);
             match &mut step.action {
@@ -184,7 +192,7 @@ impl Body {
             place: None,
             origin,
         });
-        Ok(())
+        Some(())
     }
 
     /// Whether no trip can meet `condition` and the earlier expectations too.

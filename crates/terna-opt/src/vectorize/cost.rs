@@ -145,7 +145,7 @@ impl Model<'_> {
 
     fn put(&self, put: &Put, lanes: u16) -> u32 {
         let count = put.values.len() as u32;
-        let kind = if put.mask.is_some() { Kind::MaskedStore } else { Kind::Store };
+        let kind = if put.masks.is_empty() { Kind::Store } else { Kind::MaskedStore };
         match put.direction {
             Some(direction) => {
                 self.simple(kind, put.values[0], lanes) * count * (count + u32::from(direction < 0))

@@ -287,32 +287,33 @@ impl<'a> Lanes<'a> {
 
     /// Makes the stores of `put` for the trips of `span`.
     pub fn put(&mut self, put: &Put, span: Span) {
-        let values: Values = put.values.iter().map(|&value| self.value(value, span)).collect();
         let Some(direction) = put.direction else {
+            let values = self.value(put.values[0], span);
             for lane in 0..span.lanes {
                 let (address, value) =
-                    (self.address(put.place, span.first + lane, 0), self.lane(values[0], lane));
+                    (self.address(put.place, span.first + lane, 0), self.lane(values, lane));
                 self.ir.store(address, value);
             }
             return;
         };
-        let mut data = self.tree(Op::Concat, &values);
-        if values.len() > 1 {
-            data = self.ir.op(Op::Interleave(values.len() as u16), &[data]);
-        }
         let lowest = if direction < 0 { span.lanes - 1 } else { 0 };
         let mut args: Values =
-            [self.address(put.place, span.first + lowest, 0), data].into_iter().collect();
-        args.extend(put.mask.map(|mask| self.value(mask, span)));
-        for vector in args[1..].iter_mut().filter(|_| direction < 0) {
-            *vector = self.ir.typed_op(
-                Op::Slice { start: lowest, stride: -1 },
-                self.ir.ty(*vector),
-                &[*vector],
-            );
+            [self.address(put.place, span.first + lowest, 0)].into_iter().collect();
+        for parts in [&put.values, &put.masks].into_iter().filter(|parts| !parts.is_empty()) {
+            let parts: Values = parts.iter().map(|&part| self.value(part, span)).collect();
+            let whole = self.tree(Op::Concat, &parts);
+            args.push(match parts.len() {
+                1 if direction < 0 => self.ir.typed_op(
+                    Op::Slice { start: lowest, stride: -1 },
+                    self.ir.ty(whole),
+                    &[whole],
+                ),
+                1 => whole,
+                count => self.ir.op(Op::Interleave(count as u16), &[whole]),
+            });
         }
         self.ir.inst(
-            if put.mask.is_some() { Kind::MaskedStore } else { Kind::Store },
+            if put.masks.is_empty() { Kind::Store } else { Kind::MaskedStore },
             Type::VOID,
             &args,
         );

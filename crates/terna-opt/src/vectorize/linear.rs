@@ -105,6 +105,12 @@ impl Line {
         Line { start: self.start.plus(constant), step: self.step.clone() }
     }
 
+    /// How many elements of `size` bytes a step passes, if whole vectors can keep up with that.
+    pub fn stride(&self, size: i64) -> Option<i64> {
+        let step = self.step.as_constant().filter(|step| step % size == 0)?;
+        Some(step / size).filter(|stride| matches!(stride, -1 | 1..=4))
+    }
+
     pub fn is_flat(&self) -> bool {
         self.step.as_constant() == Some(0)
     }

@@ -24,6 +24,7 @@ mod summary;
 mod terms;
 mod work;
 
+use terna_expr::Node;
 use terna_ir::{Cfg, Function, LoopData, Origin};
 
 use self::plan::Plan;
@@ -72,7 +73,7 @@ fn vectorize(
 fn describe(plan: &Plan, has_rare_change: bool) -> Vec<String> {
     let work = &plan.work;
     let mut names: Vec<String> = work.roles.schemes().iter().map(|scheme| scheme.name()).collect();
-    let has_store = |is_masked: bool| work.puts.iter().any(|put| put.mask.is_some() == is_masked);
+    let has_store = |is_masked: bool| work.puts.iter().any(|put| put.masks.is_empty() != is_masked);
     let others = [
         ("element-wise", has_store(false)),
         ("guarded store", has_store(true)),
@@ -103,6 +104,8 @@ enum Obstacle {
     State(usize),
     /// A step that vector code cannot take, and why.
     Step(usize, &'static str),
+    /// A condition on counters that guards a load, and is better required than tested.
+    Border(Node),
     Refusal(Refusal),
 }
 

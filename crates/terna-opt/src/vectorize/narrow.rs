@@ -18,6 +18,8 @@ pub struct Narrower<'a> {
     needs: &'a mut Needs,
     /// Lanes narrower than the loop's data would only add conversions.
     least_bits: u32,
+    /// Whether the loop stores, and only in 32 bits or fewer.
+    pub stores_narrow: bool,
     prepared: TermMap,
     narrowed: FxHashMap<(Node, u32), Node>,
 }
@@ -34,6 +36,7 @@ impl<'a> Narrower<'a> {
             forecast,
             needs,
             least_bits,
+            stores_narrow: false,
             prepared: TermMap::default(),
             narrowed: FxHashMap::default(),
         }
@@ -90,6 +93,7 @@ impl<'a> Narrower<'a> {
                 let operands: Operands =
                     operands.iter().map(|&operand| self.prepare(operand)).collect();
                 self.with_clamped_bound(op, &operands)
+                    .or_else(|| self.with_small_operand(op, &operands))
                     .unwrap_or_else(|| self.terms.build(op, self.terms.ty(node), &operands))
             }
             None => self.small_counter(node).unwrap_or(node),
@@ -128,9 +132,7 @@ impl<'a> Narrower<'a> {
         let fit = self
             .fit(&[x])
             .filter(|own| self.fit(&[x, bound]).is_none_or(|both| both.bits > own.bits))?;
-        let (low, high) = fit.limits();
-        let raised = self.terms.op_with(Op::Max, bound, low);
-        let nearest = self.terms.op_with(Op::Min, raised, high);
+        let nearest = self.clamp(bound, fit.limits());
         let in_place = |x: Node, bound: Node| if is_first { [x, bound] } else { [bound, x] };
         let narrow = self.terms.op(op, &in_place(x, nearest));
         if is_clamp {
@@ -144,6 +146,33 @@ impl<'a> Narrower<'a> {
             self.terms
                 .op(if matches!(op, Op::Lt | Op::Ne) { Op::Or } else { Op::And }, &[narrow, rest]),
         )
+    }
+
+    /// A sum or product of small data and a wide invariant, which is taken to be small too where
+    /// the results are.
+    fn with_small_operand(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
+        let (&[a, b], Op::Add | Op::Sub | Op::Mul, true) = (operands, op, self.stores_narrow)
+        else {
+            return None;
+        };
+        let is_first = self.forecast.is_invariant(self.terms, b);
+        let (x, wide) = if is_first { (a, b) } else { (b, a) };
+        let is_wide = self.forecast.is_invariant(self.terms, wide)
+            && self.terms.as_constant(wide).is_none()
+            && self.fit(&[wide]).is_none();
+        let bits = self
+            .fit(&[x])
+            .filter(|fit| is_wide && fit.bits <= 16 && self.terms.ty(x).bits() == 64)?
+            .bits;
+        let most = 1 << if op == Op::Mul { 30 - bits } else { 2 * bits - 2 };
+        let small = self.clamp(wide, (-most, most));
+        self.needs.hold(self.terms.op(Op::Eq, &[small, wide]));
+        Some(self.terms.op(op, &if is_first { [x, small] } else { [small, x] }))
+    }
+
+    fn clamp(&mut self, node: Node, (low, high): (i64, i64)) -> Node {
+        let raised = self.terms.op_with(Op::Max, node, low);
+        self.terms.op_with(Op::Min, raised, high)
     }
 
     /// The low `bits` bits of a prepared term.

@@ -18,7 +18,7 @@ impl Work {
     /// The terms that are computed in vectors.
     pub fn roots(&self) -> Vec<Node> {
         let inputs = self.roles.schemes().into_iter().flat_map(|scheme| scheme.inputs());
-        let stored = self.puts.iter().flat_map(|put| put.values.iter().copied().chain(put.mask));
+        let stored = self.puts.iter().flat_map(|put| put.values.iter().chain(&put.masks).copied());
         let masks = self.fetches.values().filter_map(|fetch| fetch.window?.mask);
         inputs.chain(stored).chain(self.stop).chain(masks).collect()
     }
@@ -57,7 +57,8 @@ pub struct Put {
     pub place: Place,
     /// What each trip writes, side by side.
     pub values: Vec<Node>,
-    pub mask: Option<Node>,
+    /// Whether it writes each of them. There are none if it always writes all.
+    pub masks: Vec<Node>,
     /// 1 or -1 if trips write next to each other; otherwise each lane is stored by itself.
     pub direction: Option<i64>,
 }

@@ -25,6 +25,12 @@ impl Planner<'_> {
                 self.expect(Expectation { step: index, when: step.when, condition, otherwise })?;
             }
         }
+        for fold in &self.work.roles.folds {
+            if let Some(mask) = fold.mask {
+                self.needs.hold(self.terms.op_with(Op::ULe, fold.current, mask as i64));
+                self.needs.is_guess = true;
+            }
+        }
         for index in 0..self.work.roles.winners.len() {
             let winner = &self.work.roles.winners[index];
             if let Some(contest) =
@@ -35,6 +41,35 @@ impl Planner<'_> {
             }
             if let Some(upset) = winner.upset {
                 self.stop_if(upset, Otherwise::Changes);
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds a test of a counter that keeps a load from running off an end, as in a padded stencil.
+    pub fn find_border(&mut self) -> Result<(), Obstacle> {
+        let loads =
+            self.body.steps.iter().filter(|step| matches!(step.action, Action::Load { .. }));
+        let guards: Vec<Node> = loads.map(|step| step.when).collect();
+        let mut pending = guards.clone();
+        while let Some(condition) = pending.pop() {
+            if let Some(parts) = conjuncts(self.terms, condition) {
+                pending.extend(parts);
+                continue;
+            }
+            let outside = self.terms.not(condition);
+            let is_on_counters = self.unknown(condition).is_empty()
+                && !self.forecast.is_invariant(self.terms, condition)
+                && !self.terms.reads_memory(condition);
+            // With loads on both sides, neither is a border.
+            if is_on_counters
+                && self
+                    .forecast
+                    .require(self.terms, condition, true, &mut Needs::default())
+                    .is_some()
+                && !guards.iter().any(|&guard| self.terms.implies(guard, outside))
+            {
+                return Err(Obstacle::Border(condition));
             }
         }
         Ok(())

@@ -3,11 +3,12 @@
 use terna_expr::Node;
 use terna_ir::{Op, Origin};
 
+use super::overlap::Conflict;
 use super::{Planner, overlap};
-use crate::vectorize::Refusal;
 use crate::vectorize::lanes::Stage;
 use crate::vectorize::needs::{MOST_TRIPS, Needs};
 use crate::vectorize::terms::Terms;
+use crate::vectorize::{Obstacle, Refusal};
 
 pub struct Gates {
     /// The conditions for running. Each is evaluated only if those before it hold.
@@ -23,9 +24,9 @@ pub struct Gates {
 }
 
 impl Planner<'_> {
-    pub fn gates(&mut self, stages: &[Stage]) -> Result<Gates, Refusal> {
+    pub fn gates(&mut self, stages: &[Stage]) -> Result<Gates, Obstacle> {
         let Planner { terms, needs, .. } = self;
-        let spare = i64::from(self.reads_ahead);
+        let spare = i64::from(self.has_spare_trip);
         let mut list = List {
             terms,
             fewest: stages[stages.len() - 1].trips() + spare,
@@ -41,7 +42,19 @@ impl Planner<'_> {
         let List { terms, mut conditions, .. } = list;
         let trips = terms.op_with(Op::Min, trips, MOST_TRIPS);
         let limit = terms.op_with(Op::Sub, trips, spare);
-        let verdict = overlap::test(terms, &self.accesses, limit, stages[0].trips())?;
+        let verdict =
+            overlap::test(terms, &self.accesses, trips, stages[0].trips()).map_err(|conflict| {
+                match conflict {
+                    Conflict::Final(refusal) => Obstacle::Refusal(refusal),
+                    Conflict::WithSearch => {
+                        let mut searches =
+                            self.work.roles.winners.iter().filter(|winner| winner.searches());
+                        Obstacle::State(
+                            searches.next().expect("only a search reads again").members[0].state,
+                        )
+                    }
+                }
+            })?;
         conditions
             .extend(Some(verdict.is_safe).filter(|&is_safe| terms.as_constant(is_safe).is_none()));
         let is_idempotent = self.work.roles.schemes().iter().all(|scheme| scheme.is_idempotent());

@@ -16,9 +16,6 @@ use crate::vectorize::terms::{Source, States};
 use crate::vectorize::work::{Fetch, Place, Window};
 use crate::vectorize::{Obstacle, Refusal};
 
-/// The most elements from one trip's to the next's for which whole vectors are still loaded.
-const WIDEST_STRIDE: i64 = 4;
-
 /// The loads that are needed, by what needs them.
 struct Uses {
     /// For every trip.
@@ -127,7 +124,8 @@ impl Planner<'_> {
         let (place, extent, result) = if is_varying && let Some((line, place)) = self.line(address)
         {
             let needs_mask = !is_safe && self.require_in_buffer(&line, size).is_none();
-            let is_dense = line.step.as_constant() == Some(size);
+            self.needs.is_guess |= !is_safe && !needs_mask && !is_always;
+            let is_dense = line.stride(size) == Some(1);
             if needs_mask
                 && !(is_dense && is_sure && is_made_by_winners && self.may_mask(load, when, uses))
             {
@@ -170,15 +168,13 @@ impl Planner<'_> {
         for &(load, ref line, mask) in lines {
             let ty = self.terms.ty(load);
             let size = i64::from(ty.bytes());
-            let stride =
-                line.step.as_constant().filter(|step| step % size == 0).map(|step| step / size);
-            let Some(stride @ (-1 | 1..=WIDEST_STRIDE)) = stride else { continue };
+            let Some(stride) = line.stride(size) else { continue };
             let has = |slot: i64| {
                 let wanted = line.plus(slot * size);
                 lines.iter().any(|other| other.1 == wanted && self.terms.ty(other.0) == ty)
             };
             let lead = (1..stride).rev().find(|&slot| has(-slot)).unwrap_or(0);
-            self.reads_ahead |= stride > 1 && !has(stride - 1 - lead);
+            self.has_spare_trip |= stride > 1 && !has(stride - 1 - lead);
             let window = Window { lead: lead as u16, stride: stride as i16, mask };
             self.work.fetches.entry(load).and_modify(|fetch| fetch.window = Some(window));
         }

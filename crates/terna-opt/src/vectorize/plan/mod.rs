@@ -44,6 +44,7 @@ pub fn plan(body: &mut Body, terms: &mut Terms, options: &Options) -> Result<Pla
             Ok(plan) => return Ok(plan),
             Err(Obstacle::State(state)) => body.freeze(terms, state)?,
             Err(Obstacle::Step(step, reason)) => body.avoid(terms, step, reason)?,
+            Err(Obstacle::Border(inside)) => body.keep_within(terms, inside)?,
             Err(Obstacle::Refusal(refusal)) => return Err(refusal),
         }
     }
@@ -63,11 +64,12 @@ fn attempt(body: &Body, terms: &mut Terms, options: &Options) -> Result<Plan, Ob
         makes_all_trips: !body.may_end_early,
         certain_steps: if body.may_end_early { 0 } else { body.steps.len() },
         accesses: Vec::new(),
-        reads_ahead: false,
+        has_spare_trip: false,
         terms,
         body,
         options,
     };
+    planner.find_border()?;
     planner.plan_expectations()?;
     planner.plan_stores()?;
     let is_conventional = planner.is_conventional();
@@ -93,8 +95,8 @@ struct Planner<'a> {
     /// How many steps of the first trip it is sure to take, on evidence that needs no load.
     certain_steps: usize,
     accesses: Vec<Access>,
-    /// Whether a window reaches into the trip after its last, which must then be safe too.
-    reads_ahead: bool,
+    /// Whether the trip after the last must meet all expectations too, as when a window reaches it.
+    has_spare_trip: bool,
 }
 
 impl Planner<'_> {
@@ -123,10 +125,13 @@ impl Planner<'_> {
             varying.into_iter().filter(|&node| matches!(terms.source(node), Some(Source::Load(_))));
         let data = loaded.chain(work.puts.iter().map(|put| put.values[0]));
         let least_bits = data.map(|node| terms.ty(node).bits()).min().unwrap_or(32);
+        let stored_bits = work.puts.iter().map(|put| terms.ty(put.values[0]).bits()).max();
         let mut narrower = Narrower::new(terms, forecast, needs, least_bits);
+        narrower.stores_narrow = stored_bits.is_some_and(|bits| bits <= 32);
         work.roles.narrow(&mut narrower);
         let stored =
-            work.puts.iter_mut().flat_map(|put| put.values.iter_mut().chain(&mut put.mask));
+            work.puts.iter_mut().flat_map(|put| put.values.iter_mut().chain(&mut put.masks));
         stored.chain(&mut work.stop).for_each(|node| *node = narrower.whole(*node));
+        work.stop = work.stop.filter(|&stop| terms.as_constant(stop) != Some(0));
     }
 }

@@ -82,17 +82,24 @@ pub struct Verdict {
     pub may_repeat: Node,
 }
 
+/// Why no test could pass.
+pub enum Conflict {
+    /// A store overwrites what a search has to read again.
+    WithSearch,
+    Final(Refusal),
+}
+
 pub fn test(
     terms: &mut Terms,
     accesses: &[Access],
     trips: Node,
     group: i64,
-) -> Result<Verdict, Refusal> {
+) -> Result<Verdict, Conflict> {
     let always = terms.truth(true);
     let mut verdict = Verdict { is_safe: always, may_repeat: always };
     let stores = accesses.iter().enumerate().filter(|(_, access)| access.is_store);
     if stores.clone().count() * accesses.len() > MOST_TESTS {
-        return Err(Refusal::new("too many accesses might overlap", Origin::NONE));
+        return Err(Conflict::Final(Refusal::new("too many accesses might overlap", Origin::NONE)));
     }
     for (index, store) in stores {
         let others =
@@ -100,16 +107,19 @@ pub fn test(
         for other in &merged(store, others.map(|(_, other)| other)) {
             let pair = Pair { store, other, trips, group };
             let Some(Verdict { is_safe, may_repeat }) = pair.test(terms) else {
-                return Err(Refusal::new(
+                return Err(Conflict::Final(Refusal::new(
                     "a store might change what a scattered load reads",
                     store.origin,
-                ));
+                )));
             };
             if terms.as_constant(is_safe) == Some(0) {
-                return Err(Refusal::new(
+                if other.is_reread {
+                    return Err(Conflict::WithSearch);
+                }
+                return Err(Conflict::Final(Refusal::new(
                     "a trip uses memory that an earlier trip writes",
                     store.origin,
-                ));
+                )));
             }
             verdict.is_safe = terms.and(verdict.is_safe, is_safe);
             verdict.may_repeat = terms.and(verdict.may_repeat, may_repeat);

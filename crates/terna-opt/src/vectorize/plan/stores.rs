@@ -8,13 +8,23 @@ use crate::vectorize::Obstacle;
 use crate::vectorize::body::Action;
 use crate::vectorize::linear::Line;
 use crate::vectorize::terms::States;
-use crate::vectorize::work::Put;
+use crate::vectorize::work::{Place, Put};
 
 const SCATTERED: &str = "a store does not move through memory by equal steps";
 
+/// A store that moves by equal steps.
+struct Store {
+    step: usize,
+    line: Line,
+    place: Place,
+    value: Node,
+    when: Node,
+    is_guarded: bool,
+}
+
 impl Planner<'_> {
     pub fn plan_stores(&mut self) -> Result<(), Obstacle> {
-        let mut lines = Vec::new();
+        let mut stores = Vec::new();
         for (index, step) in self.body.steps.iter().enumerate() {
             let Action::Store { address, value } = step.action else { continue };
             let size = i64::from(self.terms.ty(value).bytes());
@@ -36,23 +46,50 @@ impl Planner<'_> {
                 self.accesses.push(access(Extent::AtMost(line)));
                 continue;
             }
-            let mask = Some(step.when).filter(|&when| !self.terms.is_always(when, true));
-            let adjacent =
-                line.step.as_constant().filter(|step| step.unsigned_abs() == size as u64);
-            if mask.is_some() && adjacent.is_none() {
-                return Err(Obstacle::Step(index, SCATTERED));
-            }
-            self.work.puts.push(Put {
-                place,
-                values: vec![value],
-                mask,
-                direction: adjacent.map(i64::signum),
-            });
             self.accesses.push(access(Extent::Line(line.clone())));
-            lines.push(line);
+            let is_guarded = !self.terms.is_always(step.when, true);
+            stores.push(Store { step: index, line, place, value, when: step.when, is_guarded });
         }
-        self.interleave(&lines);
+        stores.sort_by_key(|store| std::cmp::Reverse(store.line.start.constant));
+        while let Some(first) = stores.pop() {
+            let put = self.put(&first, &mut stores).ok_or(Obstacle::Step(first.step, SCATTERED))?;
+            self.work.puts.push(put);
+        }
         Ok(())
+    }
+
+    /// Makes `first` together with those of `later` that lie between it and its next trip's.
+    fn put(&mut self, first: &Store, later: &mut Vec<Store>) -> Option<Put> {
+        let ty = self.terms.ty(first.value);
+        let size = i64::from(ty.bytes());
+        let stride = first.line.stride(size).unwrap_or(0);
+        let is_in = |store: &Store, slot: i64| {
+            store.line == first.line.plus(slot * size) && self.terms.ty(store.value) == ty
+        };
+        let group: Vec<Option<&Store>> = [Some(first)]
+            .into_iter()
+            .chain((1..stride).map(|slot| later.iter().find(|store| is_in(store, slot))))
+            .collect();
+        let is_guarded = group.iter().flatten().any(|store| store.is_guarded);
+        if stride == 0 || !is_guarded && group.iter().any(Option::is_none) {
+            let values = vec![first.value];
+            return (!first.is_guarded).then_some(Put {
+                place: first.place,
+                values,
+                masks: Vec::new(),
+                direction: None,
+            });
+        }
+        let never = self.terms.truth(false);
+        let values = group.iter().map(|store| store.unwrap_or(first).value).collect();
+        let masks = group
+            .iter()
+            .filter(|_| is_guarded)
+            .map(|store| store.map_or(never, |store| store.when))
+            .collect();
+        let steps: Vec<usize> = group.iter().flatten().map(|store| store.step).collect();
+        later.retain(|store| !steps.contains(&store.step));
+        Some(Put { place: first.place, values, masks, direction: Some(stride.signum()) })
     }
 
     /// Gives a store to the cursor that its address reads.
@@ -61,32 +98,11 @@ impl Planner<'_> {
         let cursor =
             self.work.roles.cursors.iter_mut().find(|cursor| States::of(cursor.state) == moving)?;
         let start = line.start.address(self.terms)?;
-        let is_dense = line.step.as_constant() == Some(self.terms.ty(value).bytes().into());
-        (is_dense && self.terms.is_equivalent(cursor.guard, when))
-            .then(|| cursor.stores.push((start, value)))
-    }
-
-    /// Joins the stores that together fill all that lies between one trip's and the next's.
-    fn interleave(&mut self, lines: &[Line]) {
-        let puts = &mut self.work.puts;
-        for (first, line) in lines.iter().enumerate() {
-            let Some(ty) = puts[first].values.first().map(|&value| self.terms.ty(value)) else {
-                continue;
-            };
-            let size = i64::from(ty.bytes());
-            let member = |slot: i64| {
-                let at = lines.iter().position(|other| *other == line.plus(slot * size))?;
-                matches!(puts[at].values[..], [value] if self.terms.ty(value) == ty).then_some(at)
-            };
-            if let Some(count) =
-                [2, 4].into_iter().find(|count| line.step.as_constant() == Some(count * size))
-                && let Some(members) = (0..count).map(member).collect::<Option<Vec<usize>>>()
-            {
-                puts[first].values =
-                    members.into_iter().filter_map(|at| puts[at].values.pop()).collect();
-                puts[first].direction = Some(1);
-            }
-        }
-        puts.retain(|put| !put.values.is_empty());
+        // A store that is always made is made again by the next trip, until the cursor moves on.
+        let is_overwritten = self.work.stop.is_none() && self.terms.is_always(when, true);
+        let is_dense = line.stride(self.terms.ty(value).bytes().into()) == Some(1);
+        self.has_spare_trip |= is_overwritten;
+        let is_packed = is_overwritten || self.terms.is_equivalent(cursor.guard, when);
+        (is_dense && is_packed).then(|| cursor.stores.push((start, value)))
     }
 }

@@ -21,7 +21,8 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn of(terms: &mut Terms, sum: &Fold) -> Option<Cursor> {
-        let ty = Some(terms.ty(sum.term)).filter(|ty| ty.is_int() && sum.op == Op::Add)?;
+        let ty = Some(terms.ty(sum.term))
+            .filter(|ty| ty.is_int() && sum.op == Op::Add && sum.mask.is_none())?;
         let zero = terms.constant(ty, 0);
         let (guard, step) = match terms.as_apply(sum.term)? {
             (Op::UExtend, operands) if terms.ty(operands[0]).is_bool() => (operands[0], 1),

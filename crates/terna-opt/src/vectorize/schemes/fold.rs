@@ -9,6 +9,7 @@ use crate::fit::Fit;
 use crate::vectorize::body::State;
 use crate::vectorize::lanes::{Lanes, Span, Stage};
 use crate::vectorize::narrow::Narrower;
+use crate::vectorize::split::split;
 use crate::vectorize::terms::{Operands, States, TermMap, Terms};
 
 /// How many numbers a lane that is narrower than their sum takes in before it is emptied.
@@ -22,6 +23,8 @@ pub struct Fold {
     pub term: Node,
     /// Whether the terms must be taken in one by one, as floats are unless told otherwise.
     pub is_in_order: bool,
+    /// The low bits to which the state is cut after each change, if it is.
+    pub mask: Option<u64>,
     /// The lanes that the term was narrowed to.
     fit: Option<Fit>,
 }
@@ -30,7 +33,9 @@ impl Fold {
     pub fn of(terms: &mut Terms, index: usize, state: &State) -> Option<Fold> {
         let own = terms.reads(state.current);
         let chain = terms.cone(&[state.next], false, |node| terms.reads(node).meets(own));
+        let mask = cut_to(terms, state);
         let op = chain.iter().find_map(|&node| match terms.as_apply(node)?.0 {
+            Op::And if mask.is_some() => None,
             Op::Sub | Op::Offset => Some(Op::Add),
             op => terna_ir::Fold::of(op).map(|_| op),
         })?;
@@ -43,10 +48,16 @@ impl Fold {
         let is_link = |node: &&Node| terms.as_apply(**node).is_some_and(|(op, _)| op != Op::Select);
         let is_in_order = ty.is_float()
             && !chain.iter().filter(is_link).all(|link| terms.has_flag(*link, Flags::REASSOCIATE));
-        let mut chain =
-            Chain { terms, current: state.current, op, is_in_order, known: TermMap::default() };
+        let mut chain = Chain {
+            terms,
+            current: state.current,
+            op,
+            is_in_order,
+            mask,
+            known: TermMap::default(),
+        };
         let term = chain.term(state.next).filter(|_| is_monoid)?;
-        Some(Fold { state: index, current: state.current, op, term, is_in_order, fit: None })
+        Some(Fold { state: index, current: state.current, op, term, is_in_order, mask, fit: None })
     }
 
     /// What is added to the state on every trip, if that depends on `fixed` states alone.
@@ -63,6 +74,7 @@ impl Fold {
             current: state.current,
             op: Op::Add,
             is_in_order: false,
+            mask: None,
             known: TermMap::default(),
         };
         chain.term(state.next)
@@ -74,12 +86,20 @@ impl Fold {
     }
 }
 
+/// The low bits that a state keeps whenever it changes, as a checksum does.
+fn cut_to(terms: &mut Terms, state: &State) -> Option<u64> {
+    let (_, changed) = split(terms, state.next, state.current);
+    let (Op::And, operands) = terms.as_apply(changed?)? else { return None };
+    terms.as_constant(operands[1]).filter(|mask| mask & mask.wrapping_add(1) == 0)
+}
+
 /// Follows the path from a state to its next value.
 struct Chain<'a> {
     terms: &'a mut Terms,
     current: Node,
     op: Op,
     is_in_order: bool,
+    mask: Option<u64>,
     known: TermMap<Option<Node>>,
 }
 
@@ -109,6 +129,13 @@ impl Chain<'_> {
             {
                 let term = self.term(a)?;
                 return Some(self.terms.build(op, ty, &[term]));
+            }
+            (Op::And, &[a, b], _)
+                if ignores_high_bits
+                    && self.mask.is_some()
+                    && self.terms.as_constant(b) == self.mask =>
+            {
+                return self.term(a);
             }
             (Op::Sub, &[a, b], [true, false]) if self.op == Op::Add => match ty.is_float() {
                 true => (a, self.terms.op(Op::Neg, &[b])),
@@ -213,12 +240,13 @@ impl Scheme for Fold {
 
     fn finish(
         &self,
-        _: &mut Lanes<'_>,
+        lanes: &mut Lanes<'_>,
         _: Value,
         _: Stage,
         totals: &[Value],
         states: &mut [Value],
     ) {
-        states[self.state] = totals[0];
+        states[self.state] =
+            self.mask.map_or(totals[0], |mask| lanes.ir.op_with(Op::And, totals[0], mask as i64));
     }
 }
