@@ -64,8 +64,7 @@ pub fn emit(
     };
     let [give_up, back_off] = [false, true].map(|will_retry| {
         ir.block = ir.add_block([]);
-        // A wait of zero wraps around, and so never ends.
-        let wait = if will_retry { longer_wait(&mut ir) } else { no_wait };
+        let wait = if will_retry { longer_wait(&mut ir) } else { ir.int(Type::I64, i64::MAX) };
         ir.jump(resume, &[&params[..], &[wait]].concat());
         ir.block
     });
@@ -127,7 +126,8 @@ fn count_down(ir: &mut Builder<'_>, blocks: &[Block], entry: Block, wait: Value)
     let left = ir.function.add_param(header, Type::I64);
     let states = ir.switch_to(latch);
     let left = ir.op_with(Op::Sub, left, 1);
-    let goes_on = ir.op_with(Op::Ne, left, 0);
+    let zero = ir.int(Type::I64, 0);
+    let goes_on = ir.op(Op::Lt, &[zero, left]);
     let edges = [(header, left), (entry, wait)]
         .map(|(to, last)| Edge::new(to, &[&states[..], &[last]].concat()));
     ir.exit(Exit::Branch(goes_on, edges, Hint::Likely));

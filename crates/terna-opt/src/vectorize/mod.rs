@@ -25,7 +25,7 @@ mod terms;
 mod work;
 
 use terna_expr::Node;
-use terna_ir::{Cfg, Function, LoopData, Origin};
+use terna_ir::{Cfg, Function, Hint, LoopData, Op, Origin, Value};
 
 use self::plan::Plan;
 use self::terms::{States, Terms};
@@ -63,11 +63,32 @@ fn vectorize(
     if !options.force && !plan.estimate.pays() {
         return Err(refuse("vectors would be no faster"));
     }
+    expect_records(function, data, body.unsettled & plan.work.roles.fixed);
     emit::emit(function, preheader, &data.blocks, &mut terms, &body, &plan);
     Ok(Verdict::Vectorised {
         schemes: describe(&plan, !body.unsettled.is_empty()),
         lanes: plan.stages[0].lanes,
     })
+}
+
+/// A record is broken either seldom or, where the data has a trend, nearly always. So in the
+/// scalar loop, a comparison with one of the `frozen` states is better as a branch.
+fn expect_records(function: &mut Function, data: &LoopData, frozen: States) {
+    let params = &function[data.header].params;
+    let records: Vec<Value> =
+        frozen.iter().filter_map(|state| params.get(state).copied()).collect();
+    for &block in &data.blocks {
+        for value in function[block].insts.clone() {
+            if let Some((Op::Select, &[condition, ..])) = function.as_pure(value)
+                && let Some((Op::Lt | Op::Le | Op::ULt | Op::ULe, compared)) =
+                    function.as_pure(condition)
+                && compared.iter().any(|operand| records.contains(operand))
+                && function[value].hint == Hint::None
+            {
+                function[value].hint = Hint::Predictable;
+            }
+        }
+    }
 }
 
 fn describe(plan: &Plan, has_rare_change: bool) -> Vec<String> {
