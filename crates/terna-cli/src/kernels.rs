@@ -9,7 +9,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use terna::kernel::{
     self, ArgumentType, Backend, Callable, Kernel, Options, Script, Source, Tuner,
@@ -172,10 +172,11 @@ impl Loaded {
         self.inputs.iter_mut().map(|input| input.argument().ty()).collect()
     }
 
-    fn compile(&mut self) -> Result<Kernel, Failure> {
-        let signature = self.signature();
-        Kernel::compile(&self.function, &signature, &mut self.script, &self.options)
-            .map_err(Failure::input)
+    /// The kernel, and the time that it took to compile.
+    fn compile(&mut self) -> Result<(Kernel, Duration), Failure> {
+        let (signature, start) = (self.signature(), Instant::now());
+        let kernel = Kernel::compile(&self.function, &signature, &mut self.script, &self.options);
+        Ok((kernel.map_err(Failure::input)?, start.elapsed()))
     }
 
     fn tune(&mut self) -> Result<(), Failure> {
@@ -242,9 +243,7 @@ impl Run {
             call.check_output(path)?;
             saves.push(((name != "return").then(|| call.array_named(name)).transpose()?, path));
         }
-        let start = Instant::now();
-        let kernel = call.compile()?;
-        let compile_time = start.elapsed();
+        let (kernel, first_compile) = call.compile()?;
 
         let pristine = self.time.then(|| call.inputs.clone());
         let result = inputs::call(&kernel, &mut call.inputs).map_err(raised)?;
@@ -259,9 +258,17 @@ impl Run {
         print(result)?;
 
         if let Some(pristine) = pristine {
+            // The first compilation also pays for loading the compiler.
+            let best_compile =
+                (0..3).try_fold(first_compile, |best, _| Ok(call.compile()?.1.min(best)))?;
             call.options.skip.push("vectorize");
-            let scalar = call.compile()?;
-            timing::report(compile_time, [&kernel, &scalar], &pristine, call.inputs);
+            let (scalar, _) = call.compile()?;
+            timing::report(
+                [first_compile, best_compile],
+                [&kernel, &scalar],
+                &pristine,
+                call.inputs,
+            );
         }
         Ok(())
     }

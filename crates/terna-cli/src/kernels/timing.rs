@@ -12,9 +12,9 @@ const PATIENCE: Duration = Duration::from_millis(200);
 const MOST_RUNS: usize = 1000;
 
 /// Times a kernel with the vectoriser and without. Each run gets the `pristine` inputs, of which
-/// `used` is what the first run left.
+/// `used` is what the first run left. The compile times are the first and the best.
 pub fn report(
-    compile_time: Duration,
+    [first, warm]: [Duration; 2],
     kernels: [&Kernel; 2],
     pristine: &[Input],
     mut used: Vec<Input>,
@@ -31,7 +31,7 @@ pub fn report(
         runs += 1;
     }
     let [vector, scalar] = best;
-    note(format_args!("compile:                {compile_time:>9.1?}"));
+    note(format_args!("compile:                {warm:>9.1?}  ({first:.1?} the first time)"));
     note(format_args!("run:                    {vector:>9.1?}  (the best of {runs})"));
     let ratio = scalar.div_duration_f64(vector);
     note(format_args!("without the vectoriser: {scalar:>9.1?}  ({ratio:.1} times as long)"));
