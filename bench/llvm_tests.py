@@ -2,7 +2,8 @@
 
 The folder's expected.tsv says, for each function and each of five behaviours, whether LLVM
 applies it. Every file also goes through all of Terna's passes, and LLVM verifies each output.
-TERNA and OPT name the programs.
+A function that only Terna changes is run before and after, if it can be run.
+TERNA, CLANG and OPT name the programs.
 """
 
 import argparse
@@ -12,11 +13,15 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
+import llvm_runs
+
 TERNA = shlex.split(os.environ.get("TERNA", "terna"))
 OPT = os.environ.get("OPT", "opt-22")
+library = cache(llvm_runs.library)
 PASSES = {
     "a": "vectorize",
     "b": "select-to-branch",
@@ -24,11 +29,9 @@ PASSES = {
     "d": "sink-addresses",
     "e": "promote-extensions",
 }
-FLOAT_SUM = re.compile(
-    r"(%[\w.]+) = phi (?:float|double).*?f(?:add|sub|mul) ([a-z ]+)[^\n]*\1\b", re.S
-)
 
 
+@cache
 def bodies(module: str) -> dict[str, str]:
     """The text of each function."""
     pattern = r"^define [^@]*@([\w.$-]+)\(.*?^}"
@@ -36,8 +39,8 @@ def bodies(module: str) -> dict[str, str]:
 
 
 @cache
-def optimise(path: Path, *options: str) -> tuple[dict[str, str], str]:
-    """The functions after `terna opt`, and its remarks."""
+def optimise(path: Path, *options: str) -> tuple[str, str]:
+    """The module after `terna opt`, and its remarks."""
     command = [*TERNA, "opt", str(path), "--target-cpu=x86-64-v3", "--remarks", *options]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
@@ -46,34 +49,39 @@ def optimise(path: Path, *options: str) -> tuple[dict[str, str], str]:
     check = subprocess.run(verify, input=result.stdout, capture_output=True, text=True, check=False)
     if check.returncode:
         sys.exit(f"{shlex.join(command)} wrote invalid IR:\n{check.stderr[:600]}")
-    return bodies(result.stdout), result.stderr
+    return result.stdout, result.stderr
 
 
-def needs_reordering(body: str) -> bool:
-    """Whether a loop sums floats with no leave to reorder, which only a forced width gives."""
-    code = re.sub(r";.*", "", body)
-    return any(not {"fast", "reassoc"} & set(m[2].split()) for m in FLOAT_SUM.finditer(code))
+def run_both(original: str, changed: str, function: str) -> str:
+    # Unoptimised code gives the plainest meaning to an overflow that the IR leaves undefined.
+    before, after = library(original, "-O0"), library(changed, "-O1")
+    verdict = (
+        before and after and llvm_runs.agree(before, after, function, bodies(original)[function])
+    )
+    return (
+        "cannot be run" if verdict is None else "runs the same" if verdict else "RUNS DIFFERENTLY"
+    )
 
 
 def compare(folder: Path, rows: list[dict[str, str]], name: str, force: bool) -> None:
     column, options = ("applied", ["--force"]) if force else ("applied_by_default", [])
-    theirs, both, left_out, notes = 0, 0, 0, []
+    theirs, both, notes, extras = 0, 0, [], Counter[str]()
     for row in rows:
         path, function = folder / row["file"], row["function"]
-        before = bodies(path.read_text())[function]
-        after, remarks = optimise(path, f"--passes={name}", *options)
-        by_terna, by_llvm = after[function] != before, row[column] == "yes"
-        if by_llvm and not by_terna and name == "vectorize" and needs_reordering(before):
-            left_out += 1
-            continue
+        original = path.read_text()
+        changed, remarks = optimise(path, f"--passes={name}", *options)
+        by_terna = bodies(changed)[function] != bodies(original)[function]
+        by_llvm = row[column] == "yes"
         theirs += by_llvm
         both += by_llvm and by_terna
-        if by_llvm != by_terna:
-            why = "; ".join(re.findall(rf"@{re.escape(function)}: (.*)", remarks))
-            notes.append(f"    only {'LLVM ' if by_llvm else 'Terna'} {path.name} {function} {why}")
-    extra = sum("only Terna" in note for note in notes)
-    aside = f", leaving out {left_out} strict float sums" if left_out else ""
-    print(f"{name}: {both} of LLVM's {theirs}{aside}, and {extra} more")
+        why = "; ".join(re.findall(rf"@{re.escape(function)}: (.*)", remarks))
+        if by_llvm and not by_terna:
+            notes.append(f"    only LLVM  {path.name} {function}: {why}")
+        elif by_terna and not by_llvm:
+            verdict = run_both(original, changed, function)
+            extras[verdict] += 1
+            notes.append(f"    only Terna {path.name} {function}: {verdict}. {why}")
+    print(f"{name}: {both} of LLVM's {theirs}, and {extras.total()} more {dict(extras)}")
     print(*sorted(notes), sep="\n", end="\n" if notes else "")
 
 

@@ -4,8 +4,8 @@ cc          builds each with `terna cc`: output, run time, build time and loops 
 round-trip  forces every function through `terna opt`, with and without -g, and compares output
 speed       times `terna opt` on SQLite's IR beside `opt -passes=loop-vectorize`
 
-Cargo fetches the sources. Clang's own builds are kept in target/projects; delete it to time
-them afresh. Times are CPU time. TERNA, CLANG and OPT name the programs.
+Cargo fetches the sources. Clang's IR and Terna's remarks are kept in target/projects. Times are
+CPU time. TERNA, CLANG and OPT name the programs.
 """
 
 import argparse
@@ -129,13 +129,12 @@ def build_with(compiler: Words, name: str, flags: list[str], program: Path) -> l
     return build(name, program, lambda c, code: run([*compiler, *options, "-c", c, "-o", code]))
 
 
-def reference(name: str, flags: list[str]) -> tuple[Path, float]:
-    """Clang's build of a project, and how long it took."""
+def reference(name: str, flags: list[str]) -> Path:
+    """Clang's build of a project."""
     program = folder_for(name, flags) / "clang"
-    record = program.with_suffix(".seconds")
-    if not record.exists():
-        record.write_text(str(sum(r.seconds for r in build_with([CLANG], name, flags, program))))
-    return program, float(record.read_text())
+    if not program.exists():
+        build_with([CLANG], name, flags, program)
+    return program
 
 
 def scalar_ir(name: str, source: Path, flags: list[str]) -> Path:
@@ -147,8 +146,8 @@ def scalar_ir(name: str, source: Path, flags: list[str]) -> Path:
 
 
 def compare_cc(name: str, flags: list[str]) -> bool:
-    plain, plain_seconds = reference(name, flags)
-    program = plain.with_name("terna")
+    plain, program = (folder_for(name, flags) / compiler for compiler in ("clang", "terna"))
+    plain_seconds = sum(r.seconds for r in build_with([CLANG], name, flags, plain))
     compiles = build_with([*TERNA, "cc"], name, flags, program)
     remarks = [line for r in compiles for line in r.errors.splitlines()]
     program.with_suffix(".remarks").write_text("".join(f"{line}\n" for line in remarks))
@@ -165,7 +164,7 @@ def compare_cc(name: str, flags: list[str]) -> bool:
 
 
 def round_trip(name: str, flags: list[str]) -> bool:
-    plain, _ = reference(name, flags)
+    plain = reference(name, flags)
     expected, program, outcomes = run([plain]).output, plain.with_name("round-trip"), []
     for variant in (flags, [*flags, "-g"]):
         rewrites = build(name, program, partial(rewrite_and_compile, name, variant))
