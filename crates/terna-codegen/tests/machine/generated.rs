@@ -103,7 +103,8 @@ impl Generator<'_> {
             }
             Add | Sub => {
                 let condition = self.value(ty.condition(), 1);
-                args[1] = self.builder.op(Select, &[condition, last, zero]);
+                let term = pick(&mut self.rng, &[last, self.builder.function.constant(ty, 1)]);
+                args[1] = self.builder.op(Select, &[condition, term, zero]);
             }
             Lt | Le | Eq | Ne => {
                 let arithmetic =

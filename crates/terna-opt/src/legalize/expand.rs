@@ -104,6 +104,7 @@ impl Expander<'_> {
             Mul if let Some(product) = self.multiply(a, b).or_else(|| self.multiply(b, a)) => {
                 Some(product)
             }
+            Add if let Some(sum) = self.count(a, b).or_else(|| self.count(b, a)) => Some(sum),
             Shl | Shr | UShr => self.shift(op, a, b),
             _ if self.target.has(op, ty, operand) => None,
             Math(_) if !ty.is_vector() => {
@@ -157,6 +158,17 @@ impl Expander<'_> {
                 let arms = [[condition, a], [otherwise, b]].map(|pair| self.op(Op::And, &pair));
                 Some(self.op(Op::Or, &arms))
             }
+            // Where a mask is all ones, it can stand for an arm that is.
+            _ if ty.is_vector() && ty.is_int() && !self.target.has_mask_registers() => {
+                let is_ones = |arm| self.builder.function.as_constant(arm) == Some(ty.elem.mask());
+                let (mask, other) = match (is_ones(a), is_ones(b)) {
+                    (true, _) => (condition, b),
+                    (_, true) => (self.op(Op::Not, &[condition]), a),
+                    _ => return None,
+                };
+                let ones = self.cast(Op::Extend, ty.elem, mask);
+                Some(self.op(Op::Or, &[ones, other]))
+            }
             _ => None,
         }
     }
@@ -184,6 +196,17 @@ impl Expander<'_> {
         let sum = terms.into_iter().flatten().reduce(|x, y| self.op(Op::Xor, &[x, y]));
         let sum = sum.unwrap_or_else(|| self.int(a, 0));
         if none { self.op(Op::Not, &[sum]) } else { sum }
+    }
+
+    /// Adding 1 in the lanes of a mask is taking away the mask, whose lanes are -1.
+    fn count(&mut self, total: Value, ones: Value) -> Option<Value> {
+        let (ty, function) = (self.ty(total), &*self.builder.function);
+        let (Op::Select, &[mask, one, zero]) = function.as_pure(ones)? else { return None };
+        let is_count = [one, zero].map(|arm| function.as_constant(arm)) == [Some(1), Some(0)];
+        (is_count && ty.is_int() && ty.is_vector()).then(|| {
+            let minus_ones = self.cast(Op::Extend, ty.elem, mask);
+            self.op(Op::Sub, &[total, minus_ones])
+        })
     }
 
     /// A product with an integer constant `b`, where a shift and at most one sum are quicker.

@@ -118,13 +118,12 @@ impl Selector<'_> {
     pub fn narrow(&mut self, wide: Value, ty: Type) -> VReg {
         let parts = joined_registers(self.function, self.target, wide);
         let part = self.ty(parts[0]);
-        let has_permutes = self.target.has_mask_registers();
         match Saturation::of(self.function, &parts, ty.bits()) {
             Some((saturation, operands)) => {
                 let registers = operands.iter().map(|&operand| self.reg(operand)).collect();
                 self.pack(registers, part, ty, saturation)
             }
-            None if part.bits() < 64 && parts.len() > if has_permutes { 2 } else { 1 } => {
+            None if part.bits() < 64 && parts.len() > 1 && !self.target.has_mask_registers() => {
                 let registers =
                     parts.iter().map(|&p| self.with_splat(VPAND, p, ty.elem.mask())).collect();
                 self.pack(registers, part, ty, Saturation::Unsigned)
