@@ -141,6 +141,12 @@ impl Clang {
         let mut compiler = Compiler::find().map_err(Failure::input)?;
         compiler.remarks =
             env::var_os("TERNA_REMARKS").is_some_and(|value| !value.is_empty() && value != "0");
+        let folder = tempfile::tempdir().ok();
+        if let Some(folder) = &folder {
+            compiler.temporary = folder.path().into();
+            #[cfg(unix)]
+            remove_if_stopped(folder.path().into());
+        }
         let arguments = Vec::from_iter(mode.map(OsString::from).into_iter().chain(self.arguments));
         match compiler.run(&arguments).map_err(Failure::input)?.code() {
             Some(0) => Ok(()),
@@ -148,4 +154,17 @@ impl Clang {
             None => Err(Failure::input("clang was killed by a signal")),
         }
     }
+}
+
+/// Builds are often interrupted, and a saved module can be large.
+#[cfg(unix)]
+fn remove_if_stopped(folder: PathBuf) {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            let _ = fs::remove_dir_all(&folder);
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
 }

@@ -238,3 +238,17 @@ fn cc_leaves_the_code_of_other_functions_as_it_is() {
         assert_eq!(code(&ours, name), code(&theirs, name), "{name}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn cc_leaves_nothing_behind_when_it_is_stopped() {
+    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::process::ExitStatusExt;
+    let sandbox = Sandbox::new(&[("clang-22", b"#!/bin/sh\nkill $PPID\nsleep 1\n")]);
+    let clang = sandbox.0.path().join("clang-22");
+    fs::set_permissions(&clang, fs::Permissions::from_mode(0o755)).unwrap();
+    let status =
+        sandbox.command(TERNA, "cc -O2 -c a.c").env("TERNA_CLANG", clang).status().unwrap();
+    assert_eq!(status.signal(), Some(15));
+    assert_eq!(fs::read_dir(sandbox.0.path().join("tmp")).unwrap().count(), 0);
+}

@@ -64,6 +64,8 @@ pub struct Compiler {
     pub options: llvm::Options,
     /// Whether to write Terna's remarks to standard error.
     pub remarks: bool,
+    /// Where to make the folder for temporary files, which is removed before `run` returns.
+    pub temporary: PathBuf,
 }
 
 impl Compiler {
@@ -76,13 +78,19 @@ impl Compiler {
         };
         let named = env::var_os("TERNA_CLANG").filter(|name| !name.is_empty()).map(PathBuf::from);
         let clang = named.or_else(|| CLANGS.into_iter().find_map(on_path)).ok_or(Error::NoClang)?;
-        Ok(Compiler { clang, options: llvm::Options::default(), remarks: false })
+        Ok(Compiler {
+            clang,
+            options: llvm::Options::default(),
+            remarks: false,
+            temporary: env::temp_dir(),
+        })
     }
 
     /// Does what `clang ARGS` does, on this process's standard streams, and gives the status.
     pub fn run(&self, args: &[OsString]) -> Result<ExitStatus, Error> {
         let cannot_start = |error| Error::Start(self.clang.clone(), error);
-        let Some(scratch) = may_optimise(args).then(tempfile::tempdir).and_then(Result::ok) else {
+        let scratch = may_optimise(args).then(|| tempfile::tempdir_in(&self.temporary));
+        let Some(Ok(scratch)) = scratch else {
             return Command::new(&self.clang).args(args).status().map_err(cannot_start);
         };
         let version = self.version();
