@@ -18,6 +18,8 @@ from cases import Args, Case
 
 HERE = Path(__file__).resolve().parent
 CLANG = os.environ.get("CLANG") or shutil.which("clang-22") or "clang"
+PROFDATA = os.environ.get("PROFDATA", "llvm-profdata-22")
+TRAINING_SEED = 1 << 20
 NATIVE = ("-O3", "-march=native")
 STRICT = (*NATIVE, "-ffp-contract=off")  # both compilers would otherwise fuse a * b + c
 COMPILERS = {
@@ -99,6 +101,20 @@ def with_compiler(command: tuple[str, ...], case: Case, pattern: str, n: int) ->
     return CRunner(function)
 
 
+def with_pgo(case: Case, pattern: str, n: int) -> Runner:
+    """Clang, guided by a profile of the data that `with_tuned_terna` is tuned on."""
+    with tempfile.TemporaryDirectory() as folder:
+        shared, raw, profile = (Path(folder, name) for name in ("code.so", "raw", "profile"))
+        sources = [HERE / f"{case.suite}.c", HERE / "profile.c"]
+        flags = ["-w", "-fPIC", "-shared", "-fprofile-generate", "-lm"]
+        subprocess.run([*COMPILERS["clang"], *sources, *flags, "-o", shared], check=True)
+        training = ctypes.CDLL(str(shared))
+        CRunner(training[case.function.__name__])(*case.args(n, pattern, TRAINING_SEED))
+        training.save_profile(bytes(raw))
+        subprocess.run([PROFDATA, "merge", raw, "-o", profile], check=True)
+        return with_compiler((*COMPILERS["clang"], f"-fprofile-use={profile}"), case, pattern, n)
+
+
 def with_terna(case: Case, pattern: str, n: int) -> Runner:
     import terna
 
@@ -110,7 +126,7 @@ def with_tuned_terna(case: Case, pattern: str, n: int) -> Runner:
     import terna
 
     kernel = terna.jit(case.function)
-    kernel.tune(*case.args(n, pattern, seed=1 << 20))
+    kernel.tune(*case.args(n, pattern, TRAINING_SEED))
     return Runner(kernel)
 
 
@@ -134,6 +150,7 @@ PEERS: dict[str, Callable[[Case, str, int], Runner | None]] = {
     "terna": with_terna,
     "tuned": with_tuned_terna,
     **{name: partial(with_compiler, command) for name, command in COMPILERS.items()},
+    "pgo": with_pgo,
     "numba": with_numba,
     "numpy": with_numpy,
 }

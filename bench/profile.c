@@ -1,0 +1,8 @@
+/* Lets Python save the profile of a library that was built with -fprofile-generate. */
+void __llvm_profile_set_filename(const char *path);
+int __llvm_profile_dump(void);
+
+void save_profile(const char *path) {
+    __llvm_profile_set_filename(path);
+    __llvm_profile_dump();
+}
