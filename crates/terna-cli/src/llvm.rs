@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::{env, fs};
 
 use terna::cc::Compiler;
@@ -148,12 +149,17 @@ impl Clang {
             remove_if_stopped(folder.path().into());
         }
         let arguments = Vec::from_iter(mode.map(OsString::from).into_iter().chain(self.arguments));
-        match compiler.run(&arguments).map_err(Failure::input)?.code() {
-            Some(0) => Ok(()),
-            Some(code) => Err(Failure::Status(code as u8)),
-            None => Err(Failure::input("clang was killed by a signal")),
-        }
+        let status = compiler.run(&arguments).map_err(Failure::input)?;
+        if status.success() { Ok(()) } else { Err(Failure::Status(as_shells_report(status))) }
     }
+}
+
+fn as_shells_report(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().map_or(1, |code| code as u8)
 }
 
 /// Builds are often interrupted, and a saved module can be large.
