@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::{env, fs};
+use std::{env, fs, panic};
 
 use self::job::{Job, LAST_PASS_DONE};
 use crate::llvm;
@@ -154,7 +154,10 @@ impl Compiler {
         for file in fs::read_dir(folder).map_err(Setback::harmless)? {
             let bytes = file.and_then(|file| fs::read(file.path())).map_err(Setback::harmless)?;
             // Only the comment that names the source can be anything but ASCII.
-            let module = llvm::optimize(&String::from_utf8_lossy(&bytes), &self.options);
+            let optimise = || llvm::optimize(&String::from_utf8_lossy(&bytes), &self.options);
+            // A fault in Terna is no reason to fail a build that clang has finished.
+            let module =
+                panic::catch_unwind(optimise).map_err(|_| Setback::harmless("a fault in Terna"))?;
             modules.push(module.map_err(Setback::harmless)?);
         }
         if modules.iter().all(|module| module.changed.is_empty()) && !self.remarks {
@@ -165,7 +168,11 @@ impl Compiler {
         let jobs = jobs.ok_or_else(|| Setback::harmless("its list of jobs cannot be read"))?;
         let mut work = Vec::new();
         for job in &jobs {
-            let module = modules.iter().find(|module| job.may_resume_from(&module.text));
+            // A source that is compiled for several machines has a module for each.
+            let is_twin = |other: &&Job| other.is_compilation() && other.source() == job.source();
+            let is_alone = jobs.iter().filter(is_twin).count() == 1;
+            let module =
+                modules.iter().find(|module| is_alone && job.may_resume_from(&module.text));
             for remark in module.iter().flat_map(|module| &module.remarks).filter(|_| self.remarks)
             {
                 let _ = writeln!(io::stderr(), "{}: {remark}", job.source());
