@@ -312,3 +312,17 @@ fn a_padded_neighbour() {
         z: T = load p\n jump -> rest(z)\n rest(left: T):\n r: T = max left, x\n store o, r";
     assert_eq!(verdict("f32", &[], body), "element-wise");
 }
+
+#[test]
+fn a_best_that_the_first_trip_sets() {
+    for (flag, is_first) in
+        [("", "lt k, 0:i64"), ("", "eq i, 0:i64"), ("f2: bool = or f, c", "not f")]
+    {
+        let body = format!(
+            "new: bool = {is_first}\n less: bool = lt x, m\n c: bool = or new, less\n {TAKE}\n {flag}"
+        );
+        let states = ["m: f64 = 0.0", "k: i64 = -1", "f: bool = 0"];
+        let states = &states[..if flag.is_empty() { 2 } else { 3 }];
+        assert_eq!(verdict("f64", states, &body), "first minimum with payload", "{is_first}");
+    }
+}

@@ -79,13 +79,18 @@ impl Otherwise {
 }
 
 impl Body {
-    /// Leaves the trips that change `state` to the scalar loop.
+    /// Leaves the trips that change `state` to the scalar loop, or else those that first set it.
     pub fn freeze(&mut self, terms: &mut Terms, state: usize) -> Result<(), Refusal> {
         let State { current, next, .. } = self.states[state];
         let origin = terms.origins.get(&next).copied().unwrap_or_default();
         let (mut changes, value) = split(terms, next, current);
         if next == current || terms.is_always(changes, true) {
             return Err(Refusal::new(SERIAL, origin));
+        }
+        if let Some(is_first) = first_time(terms, changes) {
+            let settled =
+                self.expect_never(terms, is_first, Otherwise::Changes, origin, TermMap::default());
+            return settled.ok_or(Refusal::new(SERIAL, origin));
         }
         // A flag that is set again does not change.
         if let Some(value) = value.filter(|&value| terms.reads(value).is_empty())
@@ -152,7 +157,10 @@ impl Body {
 
         let reads: Vec<States> = self.states.iter().map(|state| terms.reads(state.next)).collect();
         for (index, state) in self.states.iter_mut().enumerate() {
-            let next = simplify(terms, state.next);
+            let mut next = simplify(terms, state.next);
+            if next == simplify(terms, state.current) {
+                next = state.current;
+            }
             if std::mem::replace(&mut state.next, next) != next && is_guess {
                 self.unsettled |= States::of(index);
             }
@@ -206,4 +214,21 @@ impl Body {
             .fold(Op::And, expected.chain([condition]))
             .is_some_and(|all| terms.is_always(all, false))
     }
+}
+
+/// A test of one state that alone makes `changes` hold, like the first in `k < 0 or x < best`.
+fn first_time(terms: &mut Terms, changes: Node) -> Option<Node> {
+    let is_on_one_state = |terms: &Terms, node: Node| {
+        terms.ty(node).is_bool()
+            && terms.reads(node).iter().count() == 1
+            && !terms.reads_memory(node)
+    };
+    let mut tests = terms.cone(&[changes], false, |node| terms.ty(node).is_bool());
+    tests.retain(|&test| is_on_one_state(terms, test));
+    tests.into_iter().find_map(|test| {
+        let either_way = [test, terms.not(test)];
+        either_way
+            .into_iter()
+            .find(|&test| terms.implies(test, changes) && !terms.implies(changes, test))
+    })
 }

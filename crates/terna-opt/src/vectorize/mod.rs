@@ -63,10 +63,11 @@ fn vectorize(
     if !options.force && !plan.estimate.pays() {
         return Err(refuse("vectors would be no faster"));
     }
-    expect_records(function, data, body.unsettled & plan.work.roles.fixed);
+    let frozen = body.unsettled & plan.work.roles.fixed;
+    expect_records(function, data, frozen);
     emit::emit(function, preheader, &data.blocks, &mut terms, &body, &plan);
     Ok(Verdict::Vectorised {
-        schemes: describe(&plan, !body.unsettled.is_empty()),
+        schemes: describe(&plan, !frozen.is_empty() && plan.work.stop.is_some()),
         lanes: plan.stages[0].lanes,
     })
 }
