@@ -5,7 +5,9 @@ use std::ops::Index;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
-use crate::{Block, Cfg};
+use rustc_hash::FxHashSet;
+
+use crate::{Block, Cfg, Exit, Function, Hint};
 
 /// A loop in [`Loops`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,6 +70,31 @@ impl Loops {
     /// Every loop, each before those inside it.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Loop> + use<> {
         self.loops.keys()
+    }
+
+    /// The loops that have no others inside them, leaving aside those on unlikely paths.
+    ///
+    /// A loop is on one if every trip of the loop around it that comes to it goes against a hint.
+    pub fn usual_innermost(&self, function: &Function, cfg: &Cfg) -> Vec<Loop> {
+        let mut is_rare: SecondaryMap<Block, bool> = SecondaryMap::new();
+        for &block in &cfg.order()[1..] {
+            let is_rare_edge = |from: Block| match &function[from].exit {
+                _ if self.of(from).is_none() => false,
+                Exit::Branch(_, [usual, _], Hint::Likely)
+                | Exit::Branch(_, [_, usual], Hint::Unlikely) => {
+                    is_rare[from]
+                        || usual.target != block
+                            && self.of(from).is_some_and(|id| self.contains(id, block))
+                }
+                _ => is_rare[from],
+            };
+            let mut entries =
+                cfg.predecessors(block).iter().filter(|&&from| cfg.rank(from) < cfg.rank(block));
+            is_rare[block] = entries.all(|&from| is_rare_edge(from));
+        }
+        let usual = || self.iter().filter(|&id| !is_rare[self[id].header]);
+        let parents: FxHashSet<Loop> = usual().filter_map(|id| self[id].parent).collect();
+        usual().filter(|id| !parents.contains(id)).collect()
     }
 
     /// The innermost loop that `block` is in.

@@ -1,6 +1,8 @@
 //! Gives each loop one block that runs just before it, where passes can put code.
 
-use terna_ir::{Block, Cfg, Edge, Exit, Function, Loops};
+use terna_ir::{Block, Cfg, Edge, Exit, Function, Loops, Values};
+
+use crate::clean::sole;
 
 /// Makes the missing preheaders, and gives the control-flow graph and its loops after that.
 pub fn insert(function: &mut Function) -> (Cfg, Loops) {
@@ -14,24 +16,7 @@ pub fn insert(function: &mut Function) -> (Cfg, Loops) {
         {
             continue;
         }
-        let preheader = function.add_block();
-        let args = match entries(&cfg, header).collect::<Vec<_>>()[..] {
-            // One edge hands its values to the preheader's, so that they can still be seen.
-            [from] => {
-                let mut edges = function[from].exit.edges_mut().iter_mut();
-                std::mem::take(
-                    &mut edges.find(|edge| edge.target == header).expect("an entry").args,
-                )
-            }
-            _ => (function[header].params.clone().into_iter())
-                .map(|param| function.add_param(preheader, function.ty(param)))
-                .collect(),
-        };
-        function[preheader].exit = Exit::Jump(Edge { target: header, args });
-        for from in entries(&cfg, header) {
-            let edges = function[from].exit.edges_mut().iter_mut();
-            edges.filter(|edge| edge.target == header).for_each(|edge| edge.target = preheader);
-        }
+        add(function, header, &entries(&cfg, header).collect::<Vec<_>>());
         has_changed = true;
     }
     if has_changed {
@@ -39,6 +24,28 @@ pub fn insert(function: &mut Function) -> (Cfg, Loops) {
     }
     let loops = Loops::new(&cfg);
     (cfg, loops)
+}
+
+fn add(function: &mut Function, header: Block, entries: &[Block]) {
+    let preheader = function.add_block();
+    let (mut args, mut differs) = (Values::new(), Vec::new());
+    for index in 0..function[header].params.len() {
+        let edges = entries.iter().flat_map(|&from| function[from].exit.edges());
+        // A value that every entry passes goes straight to the header, where it can still be seen.
+        let common = sole(edges.filter(|edge| edge.target == header).map(|edge| edge.args[index]));
+        differs.push(common.is_none());
+        let ty = function.ty(function[header].params[index]);
+        args.push(common.unwrap_or_else(|| function.add_param(preheader, ty)));
+    }
+    for &from in entries {
+        for edge in function[from].exit.edges_mut().iter_mut().filter(|edge| edge.target == header)
+        {
+            let mut differs = differs.iter();
+            edge.args.retain(|_| differs.next() == Some(&true));
+            edge.target = preheader;
+        }
+    }
+    function[preheader].exit = Exit::Jump(Edge { target: header, args });
 }
 
 /// The one block that leads into the loop at `header`, if it leads nowhere else.

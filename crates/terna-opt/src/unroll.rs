@@ -1,11 +1,10 @@
 //! Writes out the trips of small inner loops with a constant count, such as a stencil's.
 //!
-//! The loop around them can then be vectorised.
+//! The loop around them can then be vectorised. A window that is cut short at the borders, like
+//! `max(0, i - 1)..min(n, i + 2)`, is written out for the interior and stays a loop for the rest.
 
 use rustc_hash::FxHashMap;
-use terna_ir::{
-    Block, Builder, Cfg, Edge, Exit, Function, Hint, Loop, LoopData, Loops, Value, Values,
-};
+use terna_ir::{Block, Builder, Cfg, Edge, Exit, Function, Hint, Loop, LoopData, Loops, Op, Value};
 
 use crate::counter::{self, Counter};
 use crate::{Context, clean, preheader};
@@ -17,8 +16,9 @@ const BUDGET: usize = 640;
 pub fn run(function: &mut Function, _: &mut Context<'_>) {
     loop {
         let (cfg, loops) = preheader::insert(function);
-        let inner = loops.iter().filter(|&id| loops[id].is_innermost && loops[id].parent.is_some());
-        if inner.filter_map(|id| unroll(function, &cfg, &loops, id)).count() == 0 {
+        let mut inner = loops.usual_innermost(function, &cfg);
+        inner.retain(|&id| loops[id].parent.is_some());
+        if inner.into_iter().filter_map(|id| unroll(function, &cfg, &loops, id)).count() == 0 {
             return;
         }
         clean::tidy(function);
@@ -29,7 +29,8 @@ fn unroll(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option
     let LoopData { header, ref blocks, .. } = loops[id];
     let preheader = preheader::of(function, cfg, header)?;
     let counter = Counter::of(function, cfg, header)?;
-    let trips = trip_count(function, &counter)?;
+    let exact = trip_count(function, &counter);
+    let trips = exact.or_else(|| window(function, &counter))?;
     let size: usize = blocks.iter().map(|&block| function[block].insts.len()).sum();
     // Code after the loop reads the header's values, so every way out must still pass it.
     let stays = |&block: &Block| {
@@ -37,36 +38,50 @@ fn unroll(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option
         !matches!(exit, Exit::Opaque(..))
             && exit.edges().iter().all(|e| loops.contains(id, e.target))
     };
-    let Exit::Branch(_, [_, leave], _) = &function[header].exit else { return None };
+    let Exit::Branch(_, [_, leave], _) = function[header].exit.clone() else { return None };
     let is_pure = |&value: &Value| function.as_pure(value).is_some();
-    if size * trips > BUDGET
+    let is_inside = |&block: &Block| {
+        function[block].params.iter().chain(&function[block].insts).any(|&v| v == counter.bound)
+    };
+    if size * trips as usize > BUDGET
         || !blocks[1..].iter().all(stays)
         || loops.contains(id, leave.target)
         || !function[header].insts.iter().all(is_pure)
+        || exact.is_none() && blocks.iter().any(is_inside)
     {
         return None;
     }
 
-    let leave = leave.clone();
+    // An exact count is wrong only if the bound has wrapped around, and then there are no trips.
+    let mut otherwise = header;
+    if exact.is_none() {
+        otherwise = copy_trip(function, blocks, None);
+        let finished = Edge::new(header, &function[otherwise].params);
+        function[otherwise].exit.edges_mut()[1] = finished;
+    }
     let mut next = header;
     for trip in (0..trips).rev() {
-        next = copy_trip(function, blocks, next);
-        if let Exit::Branch(test, [stay, _], _) = function[next].exit.clone() {
-            // The count is right unless the bound has wrapped around, and then it is zero.
-            let skip = Edge::new(header, &function[next].params);
-            function[next].exit = if trip == 0 {
-                Exit::Branch(test, [stay, skip], Hint::Likely)
-            } else {
-                Exit::Jump(stay)
-            };
+        next = copy_trip(function, blocks, Some(next));
+        let Exit::Branch(mut test, [stay, _], _) = function[next].exit.clone() else { continue };
+        if trip == 0 && exact.is_none() {
+            let mut builder = Builder { origin: function[next].origin, function, block: next };
+            let length = builder.op(Op::Sub, &[counter.bound, counter.start]);
+            let is_whole = builder.op_with(Op::Eq, length, trips);
+            test = builder.op(Op::And, &[is_whole, test]);
         }
+        let skip = Edge::new(otherwise, &function[next].params);
+        function[next].exit = if trip == 0 {
+            Exit::Branch(test, [stay, skip], Hint::Likely)
+        } else {
+            Exit::Jump(stay)
+        };
     }
     function[preheader].exit.edges_mut()[0].target = next;
     function[header].exit = Exit::Jump(leave);
     Some(())
 }
 
-fn trip_count(function: &Function, counter: &Counter) -> Option<usize> {
+fn trip_count(function: &Function, counter: &Counter) -> Option<i64> {
     let distance = counter::distance(function, counter.start, counter.bound)?;
     let reach =
         distance.checked_mul(counter.step.signum())?.checked_add(counter.is_inclusive.into())?;
@@ -78,37 +93,45 @@ fn trip_count(function: &Function, counter: &Counter) -> Option<usize> {
         let end = trips.checked_mul(counter.step).and_then(|by| elem.signed(bits).checked_add(by));
         end.is_some_and(|end| elem.signed(end as u64) == end)
     });
-    ((1..=MOST_TRIPS).contains(&trips) && (ends_on_bound || is_constant)).then_some(trips as usize)
+    ((1..=MOST_TRIPS).contains(&trips) && (ends_on_bound || is_constant)).then_some(trips)
 }
 
-/// Copies a loop's blocks, with its back edges leading to `next`, and gives the header's copy.
-fn copy_trip(function: &mut Function, blocks: &[Block], next: Block) -> Block {
+/// The number of trips where neither end is clamped.
+fn window(function: &Function, counter: &Counter) -> Option<i64> {
+    let unclamped = |end: Value, clamp: Op| match function.as_pure(end) {
+        Some((op, &[a, b])) if op == clamp => [a, b],
+        _ => [end, end],
+    };
+    let (starts, bounds) = (unclamped(counter.start, Op::Max), unclamped(counter.bound, Op::Min));
+    let pairs = starts.into_iter().flat_map(|start| bounds.map(|bound| (start, bound)));
+    let mut lengths = pairs.filter_map(|(start, bound)| counter::distance(function, start, bound));
+    lengths.find(|length| {
+        (2..=MOST_TRIPS).contains(length) && counter.step == 1 && !counter.is_inclusive
+    })
+}
+
+/// Copies a loop's blocks and gives the header's copy. The back edges lead to `next`, or to that.
+fn copy_trip(function: &mut Function, blocks: &[Block], next: Option<Block>) -> Block {
     let copies: FxHashMap<Block, Block> =
         blocks.iter().map(|&b| (b, function.add_block())).collect();
     let mut values: FxHashMap<Value, Value> = FxHashMap::default();
     for &block in blocks {
-        let original = function[block].clone();
-        let mut builder = Builder { function, block: copies[&block], origin: original.origin };
-        for &value in original.params.iter().chain(&original.insts) {
-            let mut inst = builder.function[value].clone();
-            inst.args =
-                inst.args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect::<Values>();
-            let copy = builder.function.add_inst(inst);
-            if let Some(&range) = builder.function.ranges.get(&value) {
-                builder.function.ranges.insert(copy, range);
+        let mut data = function[block].clone();
+        for value in data.params.iter_mut().chain(&mut data.insts) {
+            let mut inst = function[*value].clone();
+            inst.args.iter_mut().for_each(|arg| *arg = *values.get(arg).unwrap_or(arg));
+            let copy = function.add_inst(inst);
+            if let Some(&range) = function.ranges.get(value) {
+                function.ranges.insert(copy, range);
             }
-            values.insert(value, copy);
+            values.insert(std::mem::replace(value, copy), copy);
         }
-        builder.function[builder.block].params =
-            original.params.iter().map(|v| values[v]).collect();
-        builder.function[builder.block].insts = original.insts.iter().map(|v| values[v]).collect();
-        let mut exit = original.exit;
-        exit.uses_mut().for_each(|value| *value = *values.get(value).unwrap_or(value));
-        for Edge { target, .. } in exit.edges_mut() {
-            *target =
-                if *target == blocks[0] { next } else { *copies.get(target).unwrap_or(target) };
+        data.exit.uses_mut().for_each(|value| *value = *values.get(value).unwrap_or(value));
+        for Edge { target, .. } in data.exit.edges_mut() {
+            let onward = next.filter(|_| *target == blocks[0]);
+            *target = onward.unwrap_or(*copies.get(target).unwrap_or(target));
         }
-        builder.exit(exit);
+        function[copies[&block]] = data;
     }
     copies[&blocks[0]]
 }

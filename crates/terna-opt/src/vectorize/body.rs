@@ -122,8 +122,11 @@ impl Body {
     /// Leaves to the scalar loop the trips on the wrong side of a border that can be forecast.
     pub fn keep_within(&mut self, terms: &mut Terms, inside: Node) -> Result<(), Refusal> {
         let outside = terms.not(inside);
-        let kept =
-            self.expect_never(terms, outside, Otherwise::Crosses, Origin::NONE, TermMap::default());
+        let constant = terms
+            .as_apply(inside)
+            .filter(|(op, sides)| *op == Op::Eq && terms.as_constant(sides[1]).is_some());
+        let equal = constant.map(|(_, sides)| (sides[0], sides[1])).into_iter().collect();
+        let kept = self.expect_never(terms, outside, Otherwise::Crosses, Origin::NONE, equal);
         kept.ok_or(Refusal::new("every trip is on a border", Origin::NONE))
     }
 

@@ -50,6 +50,12 @@ impl Forecast {
                     (self.exact(terms, a, true, needs)?, self.exact(terms, b, true, needs)?);
                 needs.apart(terms, &a, &b)
             }
+            (Op::Eq, &[a, b], true) | (Op::Ne, &[a, b], false) => {
+                let (a, b) =
+                    (self.exact(terms, a, true, needs)?, self.exact(terms, b, true, needs)?);
+                let starts = [a.start.integer(terms), b.start.integer(terms)];
+                (a.step == b.step).then(|| needs.hold(terms.op(Op::Eq, &starts)))
+            }
             (Op::Lt | Op::Le | Op::ULt | Op::ULe, &[a, b], _) => {
                 let (a, b, op) = if holds { (a, b, op) } else { (b, a, converse_of_negation(op)) };
                 let is_signed = matches!(op, Op::Lt | Op::Le);

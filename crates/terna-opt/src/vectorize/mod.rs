@@ -24,6 +24,7 @@ mod summary;
 mod terms;
 mod work;
 
+use cranelift_entity::SecondaryMap;
 use terna_expr::Node;
 use terna_ir::{Cfg, Function, Hint, LoopData, Op, Origin, Value};
 
@@ -31,13 +32,28 @@ use self::plan::Plan;
 use self::terms::{States, Terms};
 use crate::{Context, Options, Remark, Verdict, preheader};
 
+const NESTED: &str = "it has a loop inside it";
+
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let (cfg, loops) = preheader::insert(function);
+    let candidates = loops.usual_innermost(function, &cfg);
+    let mut is_settled = SecondaryMap::new();
     for id in loops.iter() {
-        let origin = function[loops[id].header].origin;
-        let verdict = vectorize(function, &cfg, &loops[id], context.options).unwrap_or_else(
-            |Refusal { reason, culprit }| Verdict::NotVectorised { reason: reason.into(), culprit },
-        );
+        let data = &loops[id];
+        // The loops inside a vectorised one run only on its rare paths.
+        if data.parent.is_some_and(|parent| is_settled[parent]) {
+            is_settled[id] = true;
+            continue;
+        }
+        let origin = function[data.header].origin;
+        let outcome = match data.is_innermost || candidates.binary_search(&id).is_ok() {
+            true => vectorize(function, &cfg, data, context.options),
+            false => Err(Refusal::new(NESTED, Origin::NONE)),
+        };
+        is_settled[id] = outcome.is_ok();
+        let verdict = outcome.unwrap_or_else(|Refusal { reason, culprit }| {
+            Verdict::NotVectorised { reason: reason.into(), culprit }
+        });
         context.remarks.push(Remark { origin, verdict });
     }
 }
@@ -49,9 +65,6 @@ fn vectorize(
     options: &Options,
 ) -> Result<Verdict, Refusal> {
     let refuse = |reason| Refusal::new(reason, Origin::NONE);
-    if !data.is_innermost {
-        return Err(refuse("it has a loop inside it"));
-    }
     let preheader =
         preheader::of(function, cfg, data.header).ok_or(refuse("a computed jump leads into it"))?;
     let mut terms = Terms::new();

@@ -6,9 +6,9 @@ use terna_ir::{
     Block, Cfg, Edge, Elem, Exit, Function, Hint, Inst, Kind, Op, Origin, Target, Type, Value,
 };
 
-use super::Refusal;
 use super::body::{Action, Body, Otherwise, State, Step};
 use super::terms::{Operands, Source, States, Terms};
+use super::{NESTED, Refusal};
 use crate::lift;
 
 const MOST_BLOCKS: usize = 128;
@@ -59,15 +59,13 @@ pub fn summarize(
         reader.nodes.insert(param, current);
     }
     for &block in blocks {
+        if !reader.reached.contains(&block) {
+            continue;
+        }
         if block != header && cfg.is_cycle_entry(block) {
-            return Err(Refusal::new(
-                "a jump leads into the middle of a cycle",
-                function[block].origin,
-            ));
+            return Err(Refusal::new(NESTED, Origin::NONE));
         }
-        if reader.reached.contains(&block) {
-            reader.block(block, cfg.parent(block).filter(|_| block != header))?;
-        }
+        reader.block(block, cfg.parent(block).filter(|_| block != header))?;
     }
     for index in 0..function[header].params.len() {
         let next =

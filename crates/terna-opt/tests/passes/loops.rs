@@ -96,3 +96,10 @@ fn an_invariant_index_leaves_only_its_check_in_the_loop() {
     }
     ");
 }
+
+#[test]
+fn a_window_is_written_out_for_the_interior_and_stays_a_loop_at_the_borders() {
+    let clamped = "low: i64 = add i, -1:i64\n from: i64 = max low, 0:i64";
+    let result = after("unroll", &NEST.replace("from: i64 = add i, -1:i64", clamped));
+    assert_eq!([result.matches("= xor").count(), result.matches("!likely").count()], [3, 1]);
+}

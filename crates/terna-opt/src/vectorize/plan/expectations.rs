@@ -52,6 +52,19 @@ impl Planner<'_> {
             self.body.steps.iter().filter(|step| matches!(step.action, Action::Load { .. }));
         let guards: Vec<Node> = loads.map(|step| step.when).collect();
         let mut pending = guards.clone();
+        // The length of a window that has been written out is a constant in the rest of the trip.
+        for step in &self.body.steps {
+            if let Action::Expect(condition, Otherwise::Strays) = step.action {
+                let parts =
+                    self.terms.cone(&[condition], false, |node| self.terms.ty(node).is_bool());
+                let is_equation =
+                    |&part: &Node| matches!(self.terms.as_apply(part), Some((Op::Eq, _)));
+                let equations: Vec<Node> = parts.into_iter().filter(is_equation).collect();
+                pending.extend(
+                    equations.into_iter().filter(|&part| self.terms.implies(condition, part)),
+                );
+            }
+        }
         while let Some(condition) = pending.pop() {
             if let Some(parts) = conjuncts(self.terms, condition) {
                 pending.extend(parts);
