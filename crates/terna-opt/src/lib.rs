@@ -1,5 +1,6 @@
 //! The passes over the IR, and the order in which they run.
 
+mod carry;
 mod clean;
 mod counter;
 mod fit;
@@ -46,6 +47,7 @@ pub const PIPELINE: &[Pass] = &[
     CLEAN,
     HOIST,
     Pass::optional("vectorize", vectorize::run),
+    Pass::optional("carry", carry::run),
     CLEAN,
     Pass::optional("branch-to-select", lower::branches::run),
     SIMPLIFY,

@@ -14,7 +14,7 @@ use super::body::Body;
 use super::lanes::{Lanes, Stage};
 use super::plan::Plan;
 use super::schemes::Scheme;
-use super::terms::{States, TermMap, Terms};
+use super::terms::{States, Terms};
 
 /// The most trips that the scalar loop makes before vector code is tried again.
 const LONGEST_WAIT: i64 = 1 << 12;
@@ -25,9 +25,10 @@ pub fn emit(
     function: &mut Function,
     preheader: Block,
     blocks: &[Block],
-    terms: &mut Terms,
+    terms: &Terms,
     body: &Body,
     plan: &Plan,
+    starts_scalar: bool,
 ) {
     let header = blocks[0];
     let types: Vec<Type> =
@@ -36,11 +37,10 @@ pub fn emit(
     // Beside the state, both take how many trips the scalar loop last waited, or is to wait.
     let [entry, resume] = [(); 2].map(|()| ir.add_block(types.iter().copied().chain([Type::I64])));
     let no_wait = ir.int(Type::I64, 0);
-    let start =
-        match plan.gates.retries && starts_on_border(ir.function, preheader, terms, body, plan) {
-            true => (resume, ir.int(Type::I64, 1)),
-            false => (entry, no_wait),
-        };
+    let start = match starts_scalar {
+        true => (resume, ir.int(Type::I64, 1)),
+        false => (entry, no_wait),
+    };
     let edge = &mut ir.function[preheader].exit.edges_mut()[0];
     edge.target = start.0;
     edge.args.push(start.1);
@@ -94,24 +94,6 @@ pub fn emit(
     let waits = [was_short, longer_wait(ir), ir.int(Type::I64, least_wait)];
     states.push(ir.op(Op::Select, &waits));
     ir.jump(resume, &states);
-}
-
-/// Whether the constants that the loop starts with already fail a gate, as in a stencil.
-fn starts_on_border(
-    function: &Function,
-    preheader: Block,
-    terms: &mut Terms,
-    body: &Body,
-    plan: &Plan,
-) -> bool {
-    let mut starts = TermMap::default();
-    for (state, &start) in body.states.iter().zip(&function[preheader].exit.edges()[0].args) {
-        if let Some(bits) = function.as_constant(start) {
-            starts.insert(state.current, terms.constant(function.ty(start), bits));
-        }
-    }
-    let never = terms.truth(false);
-    plan.gates.conditions.iter().any(|&gate| terms.substitute(gate, &mut starts) == never)
 }
 
 /// Makes the scalar loop go to `entry` after `wait` trips.

@@ -26,10 +26,11 @@ mod work;
 
 use cranelift_entity::SecondaryMap;
 use terna_expr::Node;
-use terna_ir::{Cfg, Function, Hint, LoopData, Op, Origin, Value};
+use terna_ir::{Block, Cfg, Function, Hint, LoopData, Op, Origin, Value};
 
+use self::body::Body;
 use self::plan::Plan;
-use self::terms::{States, Terms};
+use self::terms::{States, TermMap, Terms};
 use crate::{Context, Options, Remark, Verdict, preheader};
 
 const NESTED: &str = "it has a loop inside it";
@@ -76,13 +77,43 @@ fn vectorize(
     if !options.force && !plan.estimate.pays() {
         return Err(refuse("vectors would be no faster"));
     }
+    let closed = first_closed_gate(function, preheader, &mut terms, &body, &plan);
+    if closed.is_some_and(|gate| gate < plan.gates.final_count) {
+        return Err(refuse("it makes too few trips"));
+    }
     let frozen = body.unsettled & plan.work.roles.fixed;
     expect_records(function, data, frozen);
-    emit::emit(function, preheader, &data.blocks, &mut terms, &body, &plan);
+    emit::emit(
+        function,
+        preheader,
+        &data.blocks,
+        &terms,
+        &body,
+        &plan,
+        closed.is_some() && plan.gates.retries,
+    );
     Ok(Verdict::Vectorised {
         schemes: describe(&plan, !frozen.is_empty() && plan.work.stop.is_some()),
         lanes: plan.stages[0].lanes,
     })
+}
+
+/// The first gate that the constants with which the loop starts already fail.
+fn first_closed_gate(
+    function: &Function,
+    preheader: Block,
+    terms: &mut Terms,
+    body: &Body,
+    plan: &Plan,
+) -> Option<usize> {
+    let mut starts = TermMap::default();
+    for (state, &start) in body.states.iter().zip(&function[preheader].exit.edges()[0].args) {
+        if let Some(bits) = function.as_constant(start) {
+            starts.insert(state.current, terms.constant(function.ty(start), bits));
+        }
+    }
+    let never = terms.truth(false);
+    plan.gates.conditions.iter().position(|&gate| terms.substitute(gate, &mut starts) == never)
 }
 
 /// A record is broken either seldom or, where the data has a trend, nearly always. So in the

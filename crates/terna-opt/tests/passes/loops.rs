@@ -103,3 +103,34 @@ fn a_window_is_written_out_for_the_interior_and_stays_a_loop_at_the_borders() {
     let result = after("unroll", &NEST.replace("from: i64 = add i, -1:i64", clamped));
     assert_eq!([result.matches("= xor").count(), result.matches("!likely").count()], [3, 1]);
 }
+
+const UPDATED: &str = "fn f(data: ptr, j: i64, n: i64) {
+    out: ptr = buffer data, 0:i64, 5:i64
+    element: ptr = offset out, j
+    inside: bool = ult j, 4:i64
+    jump -> head(0:i64)
+head(i: i64):
+    more: bool = lt i, n
+    branch more -> body, done
+body:
+    check.1 inside
+    old: i16 = load element
+    other: i16 = load out
+    new: i16 = add old, other
+    store element, new
+    next: i64 = add i, 1:i64
+    jump -> head(next)
+done:
+    return
+}";
+
+#[test]
+fn an_updated_element_is_carried_though_loads_overlap_it() {
+    assert!(after("carry", UPDATED).contains("scratch"));
+}
+
+#[test]
+fn an_element_is_not_carried_past_other_stores_or_without_a_buffer() {
+    assert!(!fires("carry", &UPDATED.replace("next: i64", "store out, old\n next: i64"), false));
+    assert!(!fires("carry", &UPDATED.replace("offset out", "offset data"), false));
+}
