@@ -4,6 +4,7 @@ import math
 from math import floor, pi, sqrt
 
 import numpy as np
+
 import terna
 
 WEIGHTS = np.array([0.25, 0.5, 0.25])

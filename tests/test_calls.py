@@ -10,6 +10,7 @@ import weakref
 import numpy as np
 import pandas as pd
 import pytest
+
 import terna
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import terna
 
 TABLE = np.array([10, 20, 30])

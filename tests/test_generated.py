@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import terna
 from differential import arguments, campaign, compare
 from differential.writing import PRELUDE, Program
+
+import terna
 
 SEED = int(os.environ.get("TERNA_TEST_SEED", "0")) << 32
 COUNT = int(150 * float(os.environ.get("TERNA_TEST_SCALE", "1")))

@@ -9,11 +9,12 @@ import next_loops
 import numpy as np
 import pytest
 import speed
-import terna
 import user_loops
 from cases import CASES
 from differential import arguments, model
 from differential.compare import observe
+
+import terna
 
 NUMBERS = arguments.SIGNED + arguments.UNSIGNED + arguments.FLOATS
 LAYOUTS = ["F", "reversed", "strided", "padded", "broadcast"]

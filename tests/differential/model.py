@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 MAX_TRIPS = 100_000
-INTEGER = int | np.integer | np.bool_
+INTEGERS = {int, bool, *(np.dtype(code).type for code in "?bhilqBHILQ")}
 BINARY = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "floordiv", ast.Mod: "mod",
     ast.LShift: "lshift", ast.Pow: "pow",
@@ -33,9 +33,10 @@ def in_64_bits(function, *operands):
     types = set(map(type, operands))
     if np.uint64 in types:
         return np.uint64(function(*(int(np.uint64(x)) for x in operands)) % 2**64)
-    if any(type(x) is int and not -(2**63) <= x < 2**63 for x in operands):
+    integers = list(map(int, operands))
+    if min(integers) < -(2**63) or max(integers) >= 2**63:
         raise Unspecified
-    result = (function(*map(int, operands)) + 2**63) % 2**64 - 2**63
+    result = (function(*integers) + 2**63) % 2**64 - 2**63
     return result if types <= {int, bool} else np.int64(result)
 
 
@@ -48,7 +49,7 @@ def arithmetic(name, *operands):
     function = getattr(operator, name)
     if name == "pow" and type(operands[1]) is int and operands[1] == 2:
         return arithmetic("mul", operands[0], operands[0])
-    if not all(isinstance(x, INTEGER) for x in operands):
+    if not INTEGERS.issuperset(map(type, operands)):
         return function(*operands)
     if name == "lshift":
         function = partial(shift_left, is_python=all(isinstance(x, int) for x in operands))

@@ -15,9 +15,9 @@ class LoopWriter(Writer):
     def __init__(self, rng):
         super().__init__(rng)
         self.main = self.pick(*DTYPES)
-        self.arrays = {}  # name: (dtype, length as a function of n)
+        self.arrays = {}  # name: (dtype, length or shape as a function of n)
         self.scalars = {}  # name: type
-        self.before, self.results = [], []
+        self.before, self.after, self.results = [], [], []
         self.input = self.array("a", self.main)
         self.x = "a[i]"
 
@@ -48,6 +48,17 @@ class LoopWriter(Writer):
         if self.chance(0.6):
             return self.x, self.main
         name, dtype = self.fresh("b"), self.other_dtype()
+        if self.chance(0.08):
+            width = self.pick(2, 3, 4, 5)
+            self.array(name, dtype, lambda n: (n, width))
+            return f"{name}[i, {self.rng.randrange(-1, width)}]", dtype
+        if self.chance(0.06):
+            edges = ["[i - 1] if i > 0", "[i - 2] if i >= 2", "[i + 1] if i + 1 < n"]
+            return f"({self.array(name, dtype)}{self.pick(*edges)} else 0)", dtype
+        if self.chance(0.05):
+            previous = self.state("previous", self.pick("0", f"np.{self.main}(3)"))
+            self.after.append(f"{previous} = {self.x}")
+            return previous, self.main
         index, length = self.weighted(
             {
                 ("i", lambda n: n): 10,
@@ -66,7 +77,7 @@ class LoopWriter(Writer):
         x, dtype = self.load()
         if self.chance(0.6):
             return x, dtype
-        y, other = self.load()
+        y, other = self.load() if self.chance(0.75) else (self.threshold(dtype), dtype)
         if dtype in FLOATS or other in FLOATS:
             forms = [f"({x} * {y})", f"({x} - {y})", f"({x} * 0.5 + {y})", f"({x} - {y}) ** 2"]
             wide = "float64" if "float64" in (dtype, other) else "float32"
@@ -148,6 +159,9 @@ class LoopWriter(Writer):
         op = "+" if dtype in FLOATS else self.pick(*"+++-*&|^")
         start = self.pick(0, 1, 7)
         total = self.state("total", self.pick(start, f"np.{dtype}({start})"))
+        if dtype not in FLOATS and self.chance(0.15):
+            wrap = self.pick("& 0xFFFF", "& 255", "% 65536", "% 65521", "& 0x7FFFFFFF")
+            return self.guarded([f"{total} = ({total} {op} {x}) {wrap}"])
         if self.chance(0.3):
             return self.when(self.test(), [(total, f"{total} {op} {x}")])
         return self.guarded([f"{total} {op}= {x}"], 0.5)
@@ -227,7 +241,8 @@ class LoopWriter(Writer):
         """A value to store, and an element type for it."""
         x, dtype = self.value()
         if dtype in FLOATS and self.chance(0.15):
-            return f"int({x}) if 0 < {x} < 100 else 0", self.pick("uint8", "int16", "int32")
+            forms = [f"int({x}) if 0 < {x} < 100 else 0", f"int(min(max({x}, 0), 255))", x]
+            return self.pick(*forms, f"round(max(-99, min(99, {x})))"), self.pick(*SIGNED, "uint8")
         if dtype not in FLOATS and self.chance(0.4):
             narrow = self.pick("uint8", "int8", "int16", "uint16", "int32")
             lo, hi = (f"np.iinfo(np.{narrow}).{end}" for end in ("min", "max"))
@@ -235,7 +250,8 @@ class LoopWriter(Writer):
                 f"max({lo}, min({hi}, {x}))",
                 f"{lo} if {x} < {lo} else {hi} if {x} > {hi} else {x}",
             )
-            return self.pick(*clamps, x), narrow
+            bounded = f"min(max({x}, {self.threshold(dtype)}), {self.threshold(dtype)})"
+            return self.pick(*clamps, bounded, x), narrow
         y = self.threshold(dtype)
         forms = [x, f"{x} if {self.test()} else {y}", f"max({x}, {y})", f"min({y}, {x})"]
         forms += [f"1 if {self.test()} else 2 if {self.test()} else {x}"]
@@ -256,6 +272,24 @@ class LoopWriter(Writer):
                 "else", [f"{target} = 1"]
             )
         return self.guarded([f"{target} {self.pick('=', '=', '=', '+=')} {value}"], 0.4)
+
+    def interleaved_store(self):
+        width, (value, dtype) = self.pick(2, 3, 4), self.stored()
+        is_flat = self.chance(0.5)
+        out = self.array(self.fresh("out"), dtype, lambda n: width * n if is_flat else (n, width))
+        lines = []
+        for k in self.rng.sample(range(width), self.pick(width, width, width - 1)):
+            index = f"{width} * i + {k}" if is_flat else f"i, {k}"
+            lines += self.guarded([f"{out}[{index}] = {self.pick(value, self.x, k)}"], 0.1)
+        return self.guarded(lines, 0.2)
+
+    def row_total(self):
+        width, d, total = self.pick(2, 3, 4, 9), self.fresh("d"), self.fresh("total")
+        rows = self.array(self.fresh("rows"), self.main, lambda n: (n, width))
+        inner = block(f"for {d} in range({rows}.shape[1])", [f"{total} += {rows}[i, {d}] ** 2"])
+        best = self.state("best", "inf")
+        update = self.when(f"{total} < {best}", [(best, total), *self.payloads()])
+        return [f"{total} = 0", *inner, *update]
 
     def look_up(self):
         table = self.array(self.fresh("table"), self.main, lambda n: 60)
@@ -281,7 +315,7 @@ class LoopWriter(Writer):
             length = self.pick(*[lambda n: n + 1] * 5, lambda n: n // 2)
             out = "a" if self.chance(0.1) else self.array(self.fresh("out"), dtype, length)
             lines.append(f"{out}[{k}] = {value}")
-        if self.chance(0.1):
+        if self.chance(0.2):
             return [*lines, f"{k} += {self.test()}"]
         return self.guarded([*lines, f"{k} += 1"], 1)
 
@@ -321,11 +355,13 @@ class LoopWriter(Writer):
             self.read_back: 1,
             self.look_up: 0.5,
             self.window: 0.5,
+            self.interleaved_store: 1,
+            self.row_total: 0.4,
         }
         body = self.skip() if self.chance(0.15) else []
         for _ in range(self.pick(1, 1, 1, 2, 2, 3, 4)):
             body += self.weighted(features)()
-        lines = start + block(head, body + step)
+        lines = start + block(head, body + self.after + step)
         if self.chance(0.1):
             lines = block("for row in range(2)", lines)
         body = [*self.before, *lines, "return RESULTS"]
@@ -338,12 +374,13 @@ class LoopWriter(Writer):
         rng, n = self.rng, self.length()
         layouts = {"C": 1} if self.chance(0.9) else {"C": 2, "strided": 1, "reversed": 1}
         shortfall = {0: 1} if self.chance(0.92) else {0: 2, 1: 1, n // 3: 1}
-        args = tuple(
-            arguments.array(
-                rng, dtype, [max(length(n) - self.weighted(shortfall), 0)], self.weighted(layouts)
-            )
-            for dtype, length in self.arrays.values()
-        )
+
+        def array(dtype, shape):
+            first, *rest = shape if isinstance(shape, tuple) else [shape]
+            shape = [max(first - self.weighted(shortfall), 0), *rest]
+            return arguments.array(rng, dtype, shape, self.weighted(layouts))
+
+        args = tuple(array(dtype, shape(n)) for dtype, shape in self.arrays.values())
         if self.chance(0.15):
             args = arguments.overlapped(rng, args)
 

@@ -117,11 +117,12 @@ impl Classes {
             (array, &(*fields(array).descr).fields)
         };
         let (dtype, flags) = (supported(descr)?, fields(array).flags);
-        let layout = match flags & NPY_ARRAY_C_CONTIGUOUS {
-            0 => Layout::of(dtype, array.shape(), array.strides()),
-            _ => Layout::C,
-        };
         let (ndim, is_writable) = (array.ndim(), flags & NPY_ARRAY_WRITEABLE != 0);
+        let layout = if ndim == 1 && flags & NPY_ARRAY_C_CONTIGUOUS != 0 {
+            Layout::C
+        } else {
+            Layout::of(dtype, array.shape(), array.strides())
+        };
         let ty = ArrayType { dtype, ndim: ndim as u8, layout, is_writable };
         (1..=MAX_DIMENSIONS).contains(&ndim).then_some((array, ty))
     }
