@@ -196,6 +196,7 @@ impl Target {
         use Op::*;
         let (is_vector, bits) = (operand.is_vector(), operand.bits());
         let is_native = self.has(op, result, operand);
+        let orders = matches!(op, Lt | Le | ULt | ULe | Min | Max | UMin | UMax | Abs);
         Some(match op {
             Div | Sqrt if matches!(operand.elem, Elem::Float(_)) => 12,
             Div | Mod | Quot | Rem | UDiv | UMod | MulHigh | UMulHigh
@@ -212,6 +213,14 @@ impl Target {
             Shl | Shr | UShr if is_vector && self.vector_bytes == 16 => return None,
             ToInt | UToInt if is_vector && result.bits() == 64 && !is_native => return None,
             ToInt | UToInt => 5,
+            // SSE2 builds these from several instructions each.
+            _ if self.isa == Isa::Sse2 && is_vector && operand.is_int() && orders => {
+                if bits == 64 {
+                    8
+                } else {
+                    1 + 3 * u32::from(!op.is_comparison())
+                }
+            }
             _ if is_native => 1,
             ToFloat | UToFloat if is_vector && bits == 64 && result.bits() == 32 => return None,
             CountOnes | LeadingZeros | TrailingZeros if is_vector => 16,

@@ -68,6 +68,39 @@ fn the_hook_answers_polls() {
     }
 }
 
+#[test]
+fn control_flow_may_have_any_shape() {
+    // A cycle with two entries around a loop with two, and an endless loop that is never reached.
+    let text = "fn tangle(p: ptr, n: i64) {
+        is_small: bool = lt n, 5:i64
+        branch is_small -> left(n, 0.5:f64), right(n, 1.5:f64)
+    left(a: i64, x: f64):
+        is_lost: bool = eq a, -77:i64
+        branch !unlikely is_lost -> lost, inner(a, x)
+    right(b: i64, y: f64):
+        is_odd: bool = narrow b
+        branch is_odd -> inner(b, y), left(b, y)
+    inner(c: i64, z: f64):
+        d: i64 = add c, 3:i64
+        w: f64 = mul z, 1.25:f64
+        low: i64 = and d, 12:i64
+        stays: bool = ne low, 0:i64
+        branch stays -> inner(d, w), after
+    after:
+        more: bool = lt d, 100:i64
+        branch more -> right(d, w), done
+    lost:
+        branch is_small -> spin, never
+    spin:
+        jump -> spin
+    never:
+        unreachable
+    done:
+        return d, w
+    }";
+    (0..10).for_each(|n| check(&text.parse().unwrap(), &[], &[n]));
+}
+
 /// A function that loads `count` values of the type `ty`, and only then stores them, in reverse.
 fn reversal(count: usize, ty: &str, bytes: usize) -> Function {
     let mut text = String::from("fn reverse(p: ptr) {\n");

@@ -127,16 +127,14 @@ impl Selector<'_> {
             Some((Op::And, &[a, b])) if self.notes[value].uses == 1 && self.ty(a).bits() >= 32 => {
                 let bytes = self.ty(a).bytes() as u8;
                 let (code, b) = match self.immediate(b) {
+                    Some(bits) if bytes == 8 => (
+                        Code::Test_rm64_imm32,
+                        Arg::Immediate(OpKind::Immediate32to64, bits.into()),
+                    ),
                     Some(bits) => {
-                        let kind =
-                            if bytes == 8 { OpKind::Immediate32to64 } else { OpKind::Immediate32 };
-                        (Code::Test_rm32_imm32, Arg::Immediate(kind, bits.into()))
+                        (Code::Test_rm32_imm32, Arg::Immediate(OpKind::Immediate32, bits.into()))
                     }
-                    None => (Code::Test_rm32_r32, self.used(b, bytes)),
-                };
-                let code = match (code, bytes) {
-                    (Code::Test_rm32_imm32, 8) => Code::Test_rm64_imm32,
-                    _ => sized(code, bytes),
+                    None => (sized(Code::Test_rm32_r32, bytes), self.used(b, bytes)),
                 };
                 let a = self.source(a, bytes);
                 self.emit(Opcode::Plain(code), &[a, b]);
