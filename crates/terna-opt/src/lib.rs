@@ -99,6 +99,8 @@ impl Options {
 struct Context<'a> {
     options: &'a Options,
     remarks: Vec<Remark>,
+    /// Whether there are checks and conditions that `simplify` has not yet tried to prove.
+    has_unproved_code: bool,
 }
 
 /// Runs the [`PIPELINE`], showing `observe` the function after each pass.
@@ -109,7 +111,7 @@ pub fn optimize(
     options: &Options,
     mut observe: impl FnMut(&Pass, &Function),
 ) -> Vec<Remark> {
-    let mut context = Context { options, remarks: Vec::new() };
+    let mut context = Context { options, remarks: Vec::new(), has_unproved_code: true };
     for pass in PIPELINE.iter().filter(|pass| !options.skip.contains(&pass.name)) {
         (pass.run)(function, &mut context);
         if cfg!(debug_assertions)

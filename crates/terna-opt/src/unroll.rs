@@ -13,7 +13,7 @@ const MOST_TRIPS: i64 = 9;
 /// The most instructions that all the copies of one loop may hold.
 const BUDGET: usize = 640;
 
-pub fn run(function: &mut Function, _: &mut Context<'_>) {
+pub fn run(function: &mut Function, context: &mut Context<'_>) {
     loop {
         let (cfg, loops) = preheader::insert(function);
         let mut inner = loops.usual_innermost(function, &cfg);
@@ -21,6 +21,7 @@ pub fn run(function: &mut Function, _: &mut Context<'_>) {
         if inner.into_iter().filter_map(|id| unroll(function, &cfg, &loops, id)).count() == 0 {
             return;
         }
+        context.has_unproved_code = true;
         clean::tidy(function);
     }
 }

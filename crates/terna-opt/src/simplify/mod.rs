@@ -1,7 +1,8 @@
 //! Runs every pure instruction through the simplifier, and computes or loads nothing twice.
 //!
 //! The walk follows the dominator tree, so the branches and checks above an instruction are
-//! assumptions that can decide its conditions.
+//! assumptions that can decide its conditions. Reasoning from them is most of the cost, so later
+//! runs only recognise a condition that is tested again.
 
 mod floats;
 
@@ -29,6 +30,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         cfg: &cfg,
         simplifier: Simplifier::new(context.options.mode),
         remarks: context.options.trace.then_some(&mut context.remarks),
+        is_reasoning: std::mem::take(&mut context.has_unproved_code),
         floats: Floats::default(),
         replacements: Replacements::default(),
         computed: FxHashMap::default(),
@@ -93,6 +95,8 @@ enum Computation {
     Pure(Node),
     Load(Value, Type, Memory),
     Index(Value, Value),
+    /// Finding that a condition has this truth value.
+    Test(Node, bool),
 }
 
 struct Walk<'a> {
@@ -102,6 +106,7 @@ struct Walk<'a> {
     simplifier: Simplifier,
     /// Where the rules that fire are noted, if they are.
     remarks: Option<&'a mut Vec<Remark>>,
+    is_reasoning: bool,
     floats: Floats,
     nodes: SecondaryMap<Value, Option<Node>>,
     replacements: Replacements,
@@ -174,7 +179,7 @@ impl Walk<'_> {
         let is_known = self.nodes[bound].is_some() || self.function.as_constant(bound).is_some();
         let bound = if is_known { self.range(bound) } else { all };
         let overshoot = counter.step - if counter.is_inclusive { 0 } else { counter.step.signum() };
-        let first = self.simplifier.facts(start).signed();
+        let first = self.simplifier.graph().facts(start).signed();
         let is_rising = counter.step > 0;
         let furthest = (if is_rising { bound.max } else { bound.min }).checked_add(overshoot);
         let Some(furthest) = furthest.filter(|at| (all.min..=all.max).contains(at)) else {
@@ -187,8 +192,7 @@ impl Walk<'_> {
         self.define(counter.param, Some(range));
         let param = self.node(counter.param);
         let ordered = if is_rising { [start, param] } else { [param, start] };
-        let has_left_start = self.simplifier.build(Op::Le, Type::BOOL, &ordered);
-        self.simplifier.assume(has_left_start, true);
+        self.assume_that(Op::Le, ordered);
     }
 
     /// Simplifies an instruction into the current block, and gives the value that stands for it.
@@ -233,7 +237,7 @@ impl Walk<'_> {
         let node = narrow.flatten().unwrap_or_else(|| self.simplifier.build(op, ty, &operands));
         if ty == Type::BOOL
             && let Some(holds) =
-                self.floats.decide(self.function, op, args).or_else(|| self.simplifier.decide(node))
+                self.floats.decide(self.function, op, args).or_else(|| self.prove(node))
         {
             return self.function.constant(ty, holds.into());
         }
@@ -326,17 +330,16 @@ impl Walk<'_> {
         let (at, end) = (self.node(index), self.node(length));
         let zero = self.simplifier.graph_mut().constant(Type::I64, 0);
         let is_natural = self.simplifier.build(Op::Le, Type::BOOL, &[zero, at]);
-        if self.simplifier.decide(is_natural) != Some(true) {
+        if self.prove(is_natural) != Some(true) {
             let max = self.range(length).max.max(1) - 1;
             self.keep(value, Some(Interval { min: 0, max }));
             let position = self.node(value);
-            let is_inside = self.simplifier.build(Op::ULt, Type::BOOL, &[position, end]);
-            self.simplifier.assume(is_inside, true);
+            self.assume_that(Op::ULt, [position, end]);
             self.remember(Computation::Index(index, length), value);
             return value;
         }
         let is_inside = self.simplifier.build(Op::ULt, Type::BOOL, &[at, end]);
-        if self.simplifier.decide(is_inside) != Some(true) {
+        if self.prove(is_inside) != Some(true) {
             let origin = self.function[value].origin;
             let condition = self.emit(is_inside, &[index, length], origin);
             let check = Inst::new(Kind::Check(trap), Type::VOID, &[condition, index, length]);
@@ -419,19 +422,47 @@ impl Walk<'_> {
         self.simplifier.graph().facts(node).signed()
     }
 
+    /// The truth value of a condition where it is used.
     fn decide(&mut self, condition: Value) -> Option<bool> {
         let node = self.node(condition);
         let pure = self.function.as_pure(condition);
         let by_bounds = pure.and_then(|(op, args)| self.floats.decide(self.function, op, args));
-        by_bounds.or_else(|| {
-            (self.function.ty(condition) == Type::BOOL).then(|| self.simplifier.decide(node))?
-        })
+        // A condition from this very block has only just failed to be proved.
+        let is_fresh =
+            self.computed.get(&Computation::Pure(node)).is_some_and(|known| known.1 == self.block);
+        match self.function.ty(condition) {
+            Type::BOOL if is_fresh => by_bounds.or(self.recall_test(node)),
+            Type::BOOL => by_bounds.or_else(|| self.prove(node)),
+            _ => None,
+        }
+    }
+
+    fn prove(&mut self, condition: Node) -> Option<bool> {
+        let constant = self.simplifier.graph().as_constant(condition).map(|bits| bits != 0);
+        let known = constant.or(self.recall_test(condition));
+        known.or_else(|| self.is_reasoning.then(|| self.simplifier.decide(condition))?)
+    }
+
+    fn recall_test(&self, condition: Node) -> Option<bool> {
+        [true, false]
+            .into_iter()
+            .find(|&holds| self.recall(Computation::Test(condition, holds)).is_some())
     }
 
     fn assume(&mut self, condition: Value, holds: bool) {
         let node = self.node(condition);
-        self.simplifier.assume(node, holds);
+        self.remember(Computation::Test(node, holds), condition);
         self.floats.assume(self.function, condition, holds);
+        if self.is_reasoning {
+            self.simplifier.assume(node, holds);
+        }
+    }
+
+    fn assume_that(&mut self, op: Op, operands: [Node; 2]) {
+        if self.is_reasoning {
+            let condition = self.simplifier.build(op, Type::BOOL, &operands);
+            self.simplifier.assume(condition, true);
+        }
     }
 
     fn remember(&mut self, computation: Computation, value: Value) {
