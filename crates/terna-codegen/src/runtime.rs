@@ -11,6 +11,9 @@ use terna_ir::Service;
 /// What every allocation is aligned to: a cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
 
+/// Up to this size, zeroing by hand is faster: glibc's `calloc` passes over its per-thread cache.
+const SMALL: usize = 1024;
+
 /// Stands just before each allocation, and says how to free it.
 struct Header {
     start: *mut u8,
@@ -43,14 +46,21 @@ extern "C" fn allocate<const ZEROED: bool>(bytes: u64) -> u64 {
     // Aligning by hand lets the allocator hand out fresh zero pages without writing to them.
     let size = (bytes as usize).saturating_add(size_of::<Header>() + ALIGNMENT);
     let Ok(layout) = Layout::from_size_align(size, align_of::<Header>()) else { return 0 };
+    let is_zeroed = ZEROED && size > SMALL;
     // SAFETY: The size is not zero.
-    let start = unsafe { if ZEROED { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
+    let start =
+        unsafe { if is_zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
     if start.is_null() {
         return 0;
     }
     let address = (start as usize + size_of::<Header>()).next_multiple_of(ALIGNMENT);
     // SAFETY: The allocation has room for the header, the padding and the bytes asked for.
-    unsafe { (address as *mut Header).sub(1).write(Header { start, layout }) };
+    unsafe {
+        (address as *mut Header).sub(1).write(Header { start, layout });
+        if ZEROED && !is_zeroed {
+            (address as *mut u8).write_bytes(0, bytes as usize);
+        }
+    }
     address as u64
 }
 
