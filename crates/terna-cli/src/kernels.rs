@@ -169,7 +169,7 @@ impl Call {
 
 impl Loaded {
     fn signature(&mut self) -> Vec<ArgumentType> {
-        self.inputs.iter_mut().map(|input| input.argument().ty()).collect()
+        self.inputs.iter_mut().map(|input| input.argument().narrowest_ty()).collect()
     }
 
     /// The kernel, and the time that it took to compile.

@@ -227,7 +227,7 @@ fn the_page_works_in_a_browser() {
     fs::write(directory.path().join("f.py"), source).unwrap();
     assert_eq!(terna(directory.path(), "explain f.py [1] --html f.html").0, 0);
     let clicks = r##"<script>
-        document.querySelector("nav button").click();
+        [...document.querySelectorAll("button")].find((it) => it.innerText == "front end").click();
         document.querySelector("#source [data-number='2']").click();
         const chosen = [...document.querySelectorAll("article:not([hidden]) .chosen")];
         document.body.dataset.found = chosen.some((line) => line.textContent.includes("load"));

@@ -205,6 +205,9 @@ impl fmt::Display for ScalarType {
 pub enum Layout {
     /// All: the elements are packed, and the last index varies fastest.
     C,
+    /// As `C`, and the last axis has this length, which is small. Points and pixels are often held
+    /// so, and a loop along that axis is then unrolled.
+    Narrow(u8),
     /// All: the elements are packed, and the first index varies fastest.
     Fortran,
     /// The last: each row is packed, as in `image[10:20, 30:40]`.
@@ -214,6 +217,21 @@ pub enum Layout {
 }
 
 impl Layout {
+    /// The most specific layout of an array that is packed in C's order.
+    #[inline]
+    pub fn of_packed(shape: &[usize]) -> Layout {
+        match *shape {
+            [_, .., width @ 1..=4] => Layout::Narrow(width as u8),
+            _ => Layout::C,
+        }
+    }
+
+    /// Whether code for this layout is right for an array that has the `other`.
+    pub fn admits(self, other: Layout) -> bool {
+        matches!((self, other), (Layout::Strided, _) | (Layout::C, Layout::Narrow(_)))
+            || self == other
+    }
+
     /// The most specific layout of an array. Strides are in bytes.
     pub fn of(dtype: DType, shape: &[usize], strides: &[isize]) -> Layout {
         // The stride along an axis of one element is never used.
@@ -222,7 +240,7 @@ impl Layout {
         };
         let (axes, size) = (|| shape.iter().zip(strides), dtype.size() as isize);
         if axes().rev().try_fold(size, pack).is_some() || shape.contains(&0) {
-            Layout::C
+            Layout::of_packed(shape)
         } else if axes().try_fold(size, pack).is_some() {
             Layout::Fortran
         } else if strides.last() == Some(&size) {
@@ -244,6 +262,17 @@ pub struct ArrayType {
     pub layout: Layout,
     /// Whether a store succeeds, or raises `ValueError`.
     pub is_writable: bool,
+}
+
+impl ArrayType {
+    /// The type to give a global array of `length` rows. If it is a short vector, such as the
+    /// weights of a filter, its length is part of that.
+    pub fn as_global(self, length: usize) -> ArrayType {
+        match (self.ndim, self.layout, length) {
+            (1, Layout::C, 1..=9) => ArrayType { layout: Layout::Narrow(length as u8), ..self },
+            _ => self,
+        }
+    }
 }
 
 /// The type of an argument.
@@ -273,12 +302,17 @@ impl fmt::Display for ArgumentType {
             ArgumentType::Scalar(ty) => write!(f, "{ty}"),
             ArgumentType::Array(ArrayType { dtype, ndim, layout, is_writable }) => {
                 let access = if *is_writable { "" } else { "read-only " };
-                let layout = match layout {
-                    Layout::C => "",
-                    Layout::Fortran => "Fortran-ordered ",
-                    Layout::Rows | Layout::Strided => "strided ",
+                let mut axes = vec![":".to_string(); (*ndim).into()];
+                let layout = match (layout, axes.last_mut()) {
+                    (Layout::Narrow(width), Some(last)) => {
+                        *last = width.to_string();
+                        ""
+                    }
+                    (Layout::Fortran, _) => "Fortran-ordered ",
+                    (Layout::Rows | Layout::Strided, _) => "strided ",
+                    _ => "",
                 };
-                write!(f, "{access}{layout}{dtype}[{}]", vec![":"; (*ndim).into()].join(", "))
+                write!(f, "{access}{layout}{dtype}[{}]", axes.join(", "))
             }
             ArgumentType::Tuple(items) => {
                 let items: Vec<String> = items.iter().map(ArgumentType::to_string).collect();

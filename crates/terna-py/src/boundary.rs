@@ -192,6 +192,12 @@ impl<'py> Frame<'py> {
         Some(ty)
     }
 
+    /// As [`Frame::push_array`], for a global array.
+    pub fn push_global(&mut self, value: &Bound<'py, PyAny>) -> Option<ArrayType> {
+        let length = self.classes.read_array(value)?.0.shape()[0];
+        Some(self.push_array(value)?.as_global(length))
+    }
+
     /// Runs a kernel that was compiled for the types which the `push` methods gave.
     #[inline(always)]
     pub fn run(

@@ -31,7 +31,7 @@ fn push_captured<'py>(
     objects: &[Py<PyAny>],
     frame: &mut Frame<'py>,
 ) -> bool {
-    kernel.captured().iter().all(|(id, ty)| frame.push_array(objects[id.0].bind(py)) == Some(*ty))
+    kernel.captured().iter().all(|(id, ty)| frame.push_global(objects[id.0].bind(py)) == Some(*ty))
 }
 
 fn raised(py: Python<'_>, exception: Exception, objects: &[Py<PyAny>]) -> PyResult<PyErr> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyModule, PyString, PyTuple, PyType};
@@ -114,8 +115,8 @@ impl<'py> Program<'py> {
             Some(Object::Scalar(number))
         } else if value.is_exact_instance_of::<PyInt>() {
             value.extract().ok().map(Object::Integer)
-        } else if let Some((_, ty)) = classes.read_array(value) {
-            Some(Object::Array(self.id(value), ty))
+        } else if let Some((array, ty)) = classes.read_array(value) {
+            Some(Object::Array(self.id(value), ty.as_global(array.shape()[0])))
         } else if let Ok(text) = value.cast_exact::<PyString>() {
             Some(Object::Str(text.to_string_lossy().into()))
         } else if let Ok(items) = value.cast::<PyTuple>() {

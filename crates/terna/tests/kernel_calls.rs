@@ -262,3 +262,32 @@ fn the_page_has_the_rules_that_fired() {
     let rules = page.split(r#"aria-label="rules""#).nth(1).unwrap();
     assert!(rules.lines().nth(1).unwrap().contains(r#"data-number="2""#));
 }
+
+#[test]
+fn short_rows_and_tuples_leave_no_inner_loop() {
+    let source = "
+def f(points):
+    best, at = 1e30, -1
+    for i, point in enumerate(points):
+        d = 0.0
+        for x in point:
+            d += x * x
+        for axis, weight in ((0, 0.5), (2, 2)):
+            d += point[axis] * weight
+        if d < best:
+            best, at = d, i
+    return at
+";
+    let cells = [3.0, 3.0, 3.0, 1.0, 0.0, 1.0, 2.0, 2.0, 2.0, 0.0, 0.0, 0.0];
+    let shaped = |shape: &[usize]| [Argument::from(&cells[..]).reshape(shape).unwrap()];
+    let signature = [shaped(&[4, 3])[0].narrowest_ty()];
+    let mut script = Script::parse(Source::new(source, "f.py")).unwrap();
+    let (f, options) =
+        (script.function(None).unwrap(), Options { interruptible: true, ..Options::default() });
+    let explanation = kernel::explain(&f, &signature, &mut script, &options).unwrap();
+    assert!(explanation.remarks()[0].is_vectorised, "{explanation}");
+    let kernel = Kernel::compile(&f, &signature, &mut script, &options).unwrap();
+    assert_eq!(kernel.call(&mut shaped(&[4, 3])).unwrap().get(), Some(3));
+    let error = kernel.call(&mut shaped(&[3, 4])).unwrap_err().to_string();
+    assert!(error.ends_with("as read-only float64[:, 3], not read-only float64[:, 4]"), "{error}");
+}

@@ -43,7 +43,7 @@ fn call(
         Output::None => Argument::NONE,
         other => panic!("{other} cannot be an argument"),
     }));
-    let signature = Vec::from_iter(arguments.iter().map(Argument::ty));
+    let signature = Vec::from_iter(arguments.iter().map(Argument::narrowest_ty));
     let function = script.function(Some(function)).unwrap();
     let kernel =
         Kernel::compile(&function, &signature, script, options).map_err(|it| it.to_string())?;

@@ -17,7 +17,7 @@ impl Specializer<'_> {
         self.interface.inputs.push(self.ir.function.params().len());
         let data = self.parameter(Type::PTR);
         let mut words = || (0..ty.ndim).map(|_| self.parameter(Type::I64)).collect::<Vec<_>>();
-        let (lengths, strides) = (words(), words());
+        let (mut lengths, strides) = (words(), words());
         for &length in &lengths {
             let range = Interval { min: 0, max: LONGEST_AXIS };
             self.ir.function.ranges.insert(length, range);
@@ -26,6 +26,16 @@ impl Specializer<'_> {
         // A global array is first met anywhere, but its code belongs at the entry.
         let block = std::mem::replace(&mut self.ir.block, Function::ENTRY);
         let (data, axes) = match ty.layout {
+            Layout::Narrow(width) => {
+                let (last, width) = (lengths.len() - 1, self.int(width.into()));
+                lengths[last] = width;
+                let (mut axes, bytes) = self.packed_axes(ty.dtype, &lengths, Layout::C);
+                // The passes will fold this. Were it a constant here, it could take another type on
+                // merging, and what a kernel means would depend on the layout.
+                axes[last].length = self.ir.op(Op::Max, &[width, width]);
+                self.lengths.insert(axes[last].length);
+                (self.buffer(data, bytes), axes)
+            }
             Layout::C | Layout::Fortran => {
                 let (axes, bytes) = self.packed_axes(ty.dtype, &lengths, ty.layout);
                 (self.buffer(data, bytes), axes)
@@ -191,9 +201,9 @@ impl Specializer<'_> {
     /// Whether an array is known to have no gaps, and to be in C's order.
     fn is_packed(&self, array: &Array) -> bool {
         let spans = |stride: Value, next: &Axis| match [next.length, next.stride]
-            .map(|it| self.known(it))
+            .map(|it| self.foreseen(it))
         {
-            [Some(length), Some(step)] => self.known(stride) == length.checked_mul(step),
+            [Some(length), Some(step)] => self.foreseen(stride) == length.checked_mul(step),
             [Some(1), _] => stride == next.stride,
             [_, Some(1)] => stride == next.length,
             _ => self.ir.function.as_pure(stride) == Some((Op::Mul, &[next.length, next.stride])),

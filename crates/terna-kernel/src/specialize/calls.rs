@@ -1,7 +1,7 @@
 //! Calls of Python functions, which are all inlined, and the names that they read.
 
 use ruff_python_ast::name::Name;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use terna_ir::{Block, Origin};
 
 use super::emit::describe;
@@ -191,7 +191,8 @@ impl Specializer<'_> {
         let registers = code.live_on_entry.iter().map(|&slot| (slot, value(slot))).collect();
         let (path, origin) = (Path { block: self.ir.block, registers }, self.ir.origin);
         self.callers.push(callee.id);
-        let result = with_stack(|| self.run(&mut activation, 0..code.instructions.len(), path));
+        let result =
+            with_stack(|| self.run(&mut activation, 0..code.instructions.len(), smallvec![path]));
         self.callers.pop();
         self.ir.origin = origin;
         result.map(|()| activation.returns)

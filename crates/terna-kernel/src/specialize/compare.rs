@@ -47,7 +47,7 @@ impl Specializer<'_> {
         let value = match (op, a, b) {
             // An item of a tuple may be a union, which the caller then takes apart.
             (_, Val::Union(_), _) | (_, _, Val::Union(_)) => {
-                return Err(Stop::type_error("a union"));
+                return Err(Stop::type_error("the items are of several types"));
             }
             (CmpOp::Is | CmpOp::IsNot, ..) if a.is_none() || b.is_none() => {
                 self.bool((a == b) == (op == CmpOp::Is))

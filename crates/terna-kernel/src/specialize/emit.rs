@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 use terna_expr::eval;
-use terna_ir::{Block, Edge, Exit, Hint, Op, Trap, Type, Value};
+use terna_ir::{Block, Edge, Exit, Function, Hint, Op, Trap, Type, Value};
 
 use super::Specializer;
 use super::value::{Number, Val};
@@ -27,6 +27,21 @@ impl Specializer<'_> {
     /// The signed value of an integer constant. True is -1.
     pub fn known(&self, value: Value) -> Option<i64> {
         self.ir.function.as_constant(value).map(|bits| self.ir.ty(value).elem.signed(bits))
+    }
+
+    /// The value of an `i64` that is a few operations on constants, and that the passes will fold.
+    pub fn foreseen(&self, value: Value) -> Option<i64> {
+        fn bits(function: &Function, value: Value, depth: u32) -> Option<u64> {
+            function.as_constant(value).or_else(|| {
+                let (op, operands) = function.as_pure(value).filter(|_| depth > 0)?;
+                let args: SmallVec<[u64; 3]> = operands
+                    .iter()
+                    .map(|&it| bits(function, it, depth - 1))
+                    .collect::<Option<_>>()?;
+                eval::lane(op, function.ty(value).elem, function.ty(operands[0]).elem, &args)
+            })
+        }
+        bits(self.ir.function, value, 6).map(u64::cast_signed)
     }
 
     pub fn known_scalar(&self, number: Number) -> Option<Scalar> {

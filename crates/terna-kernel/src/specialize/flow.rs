@@ -81,15 +81,15 @@ impl Specializer<'_> {
         }
     }
 
-    /// Runs the instructions of `range` from `path`. The last of them leaves no path behind.
+    /// Runs the instructions of `range` from `paths`. The last of them leaves no path behind.
     pub fn run(
         &mut self,
         activation: &mut Activation<'_>,
         range: Range<usize>,
-        path: Path,
+        mut paths: Paths,
     ) -> Attempt<()> {
         let (code, mut position) = (activation.code, range.start);
-        let mut paths: Paths = smallvec![path];
+
         while position < range.end {
             let mut next = position + 1;
             self.locate(activation, position);

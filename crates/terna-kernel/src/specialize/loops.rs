@@ -19,13 +19,16 @@ use super::Specializer;
 use super::flow::Activation;
 use super::merge::{any, hole, scalar_types};
 use super::paths::{Path, Paths};
+use super::sequences::counter;
 use super::stop::{Attempt, Stop};
 use super::value::{Union, Val};
-use crate::syntax::code::{Loop, Slot};
+use crate::syntax::code::{Form, Loop, Slot};
 use crate::{DType, ObjectId, ScalarType};
 
 /// Loops nested deeper than this have one version, so that code does not grow exponentially.
 const DEEPEST_VERSIONED: usize = 4;
+/// The most instructions that unrolling may make of a loop's body, and of the loops around it.
+const MOST_UNROLLED: usize = 1200;
 /// The most tries at one version, beyond one for each variable.
 const SPARE_TRIES: usize = 8;
 
@@ -75,10 +78,39 @@ impl Specializer<'_> {
     ) -> Attempt<()> {
         let (source, origin) = (&activation.code.loops[index], self.ir.origin);
         let mut entry = self.merge(entries);
+        if let Some(copies) = self.copies_to_unroll(source, &entry) {
+            return self.unroll(activation, source, entry, copies);
+        }
         let is_endless = self.prepare_polling(activation, source, &mut entry);
         self.loop_depth += 1;
         let result = self.versions(&mut Site { activation, source, origin, is_endless }, entry);
         self.loop_depth -= 1;
+        result
+    }
+
+    /// How many copies there would be of the body of a loop over a tuple, if that is few enough.
+    fn copies_to_unroll(&self, source: &Loop, entry: &Path) -> Option<usize> {
+        let (_, range) =
+            source.iteration.filter(|&(iterable, _)| has_items(entry.get(iterable)))?;
+        let copies = self.copies * self.known(counter(entry.get(range))?.stop)?.max(1) as usize;
+        (copies * source.body.len() <= MOST_UNROLLED).then_some(copies)
+    }
+
+    /// Compiles the body for each item of a tuple, so that each has its own type and constants.
+    fn unroll(
+        &mut self,
+        activation: &mut Activation<'_>,
+        source: &Loop,
+        entry: Path,
+        copies: usize,
+    ) -> Attempt<()> {
+        let outer = std::mem::replace(&mut self.copies, copies);
+        let (mut paths, mut result): (Paths, _) = (smallvec![entry], Ok(()));
+        while !paths.is_empty() && result.is_ok() {
+            result = self.run(activation, source.body.clone(), paths);
+            paths = activation.receive(source.head);
+        }
+        self.copies = outer;
         result
     }
 
@@ -140,7 +172,7 @@ impl Specializer<'_> {
             for (slot, template) in &templates {
                 head.set(*slot, self.instantiate(template, header));
             }
-            self.run(site.activation, site.source.body.clone(), head.clone())?;
+            self.run(site.activation, site.source.body.clone(), smallvec![head.clone()])?;
             self.ir.origin = site.origin;
             let latches = site.activation.receive(site.source.head);
             let mut is_final = true;
@@ -256,6 +288,16 @@ impl Specializer<'_> {
                 Some(countdown) => self.ir.jump(countdown.restart, &args),
             }
         }
+    }
+}
+
+/// Whether iterating over `value` goes through the items of a tuple or a list.
+fn has_items(value: &Val) -> bool {
+    match value {
+        Val::Compound(Form::Enumerate | Form::Zip { .. } | Form::Reversed, parts) => {
+            parts.iter().any(has_items)
+        }
+        _ => value.items().is_some(),
     }
 }
 

@@ -106,6 +106,8 @@ struct Specializer<'a> {
     /// The functions that are being inlined, and how many loops they are in.
     callers: Vec<ObjectId>,
     loop_depth: usize,
+    /// How many copies unrolling makes of the code that is being compiled.
+    copies: usize,
     /// The roots of the arrays that those functions still use.
     live_roots: Vec<Value>,
     /// How many instructions have been run.
@@ -134,6 +136,7 @@ impl<'a> Specializer<'a> {
             answers: loops::Answers::default(),
             callers: Vec::new(),
             loop_depth: 0,
+            copies: 1,
             live_roots: Vec::new(),
             steps: 0,
             suspects: Vec::new(),

@@ -9,6 +9,7 @@ use terna_ir::{Block, Hint, Op, Origin, Service, Type, Value};
 use super::Specializer;
 use super::flow::Activation;
 use super::paths::Path;
+use super::sequences::counter;
 use crate::ExceptionClass;
 use crate::syntax::code::Loop;
 
@@ -45,7 +46,7 @@ impl Specializer<'_> {
             return false;
         }
         self.ir.block = entry.block;
-        let counter = source.range.and_then(|slot| super::sequences::counter(entry.get(slot)));
+        let counter = source.iteration.and_then(|(_, range)| counter(entry.get(range)));
         let is_bounded = source.walks_array
             || activation.first_origin.is_none()
             || counter.is_some_and(|it| self.is_modest(it.start) && self.is_modest(it.stop));
@@ -57,7 +58,7 @@ impl Specializer<'_> {
                 }
                 _ => self.int(FLAT_CHARGE),
             };
-            if self.known(trips).is_none_or(|trips| trips > FEW_TRIPS) {
+            if self.foreseen(trips).is_none_or(|trips| trips > FEW_TRIPS) {
                 self.charge(trips);
             }
             entry.block = self.ir.block;

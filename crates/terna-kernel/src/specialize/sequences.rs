@@ -196,7 +196,7 @@ impl Specializer<'_> {
     pub fn unpack(&mut self, sequence: &Val, position: usize, count: usize) -> Attempt<Val> {
         check_storable(sequence)?;
         let length = self.length(sequence)?;
-        if let Some(length) = self.known(length).filter(|&length| length != count as i64) {
+        if let Some(length) = sequence.items().map(<[Val]>::len).filter(|&length| length != count) {
             let message = format!("cannot unpack {length} values into {count}");
             return Err(Stop::raises("ValueError", message));
         }
@@ -247,8 +247,10 @@ impl Specializer<'_> {
             }
             Action::Item => self.item(&iterable[0], now),
             _ => {
-                let next = self.ir.op(Op::Add, &[now, step]);
-                self.ir.function[next].flags = Flags::NO_SIGNED_WRAP;
+                let next = self.op(Op::Add, &[now, step]);
+                if self.known(next).is_none() {
+                    self.ir.function[next].flags = Flags::NO_SIGNED_WRAP;
+                }
                 Ok(Val::int(next))
             }
         }

@@ -130,8 +130,8 @@ pub struct Loop {
     pub head: Label,
     /// The instructions, of which the last is a jump.
     pub body: Range<usize>,
-    /// The slot that holds the range of a `for` loop's counter.
-    pub range: Option<Slot>,
+    /// The slots of what a `for` loop iterates over, and of its counter's range.
+    pub iteration: Option<(Slot, Slot)>,
     /// Whether a counter of the loop is used as an index, so that an array's length bounds it.
     pub walks_array: bool,
     /// The registers that are live at the head, and that the body writes.

@@ -48,10 +48,7 @@ impl Writer<'_> {
     fn evaluate(&mut self, expr: &Expr) -> Result<Slot, Error> {
         let span = expr.range();
         let (action, operands) = match expr {
-            Expr::Name(name) => {
-                let slot = self.name(&name.id, span);
-                return Ok(if self.has_walrus { self.keep(slot, span) } else { slot });
-            }
+            Expr::Name(name) => return Ok(self.read(&name.id, span)),
             Expr::NoneLiteral(_)
             | Expr::BooleanLiteral(_)
             | Expr::NumberLiteral(_)

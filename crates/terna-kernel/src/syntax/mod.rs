@@ -77,7 +77,9 @@ impl Definition {
             text: text.clone(),
             heading: function.name.range,
             extent: function.name.range.cover_offset(function.end()),
-            code: Writer::write(text, function.range, |writer| writer.function(function)),
+            code: Writer::write(text, function.range, list.len(), |writer| {
+                writer.function(function)
+            }),
         }))
     }
 
@@ -89,7 +91,7 @@ impl Definition {
             text: text.clone(),
             heading: value.range(),
             extent: value.range(),
-            code: Writer::write(text, value.range(), |writer| writer.give(value)),
+            code: Writer::write(text, value.range(), 0, |writer| writer.give(value)),
         }))
     }
 

@@ -251,7 +251,7 @@ impl Writer<'_> {
     }
 
     /// Writes a loop around `trip`, which is given the labels for running out and for `continue`,
-    /// and gives the loop's counters. The `iteration` of a `for` is its iterable and its range.
+    /// and gives the loop's counters.
     fn repeat(
         &mut self,
         span: TextRange,
@@ -265,10 +265,10 @@ impl Writer<'_> {
             );
         }
         let (head, on_continue, on_break) = (self.label(), self.label(), self.label());
-        let (done, (iterable, range)) = (self.label(), iteration.unzip());
+        let done = self.label();
         let (index, start) = (self.code.loops.len(), self.code.instructions.len() + 1);
         let (body, written, read) = (start..start, Vec::new(), Vec::new());
-        self.code.loops.push(Loop { head, body, range, walks_array: false, written, read });
+        self.code.loops.push(Loop { head, body, iteration, walks_array: false, written, read });
         self.push(Action::Loop(index), &[], None, span);
 
         self.open_loops.push(OpenLoop { on_continue, on_break, indices: Vec::new() });
@@ -284,7 +284,7 @@ impl Writer<'_> {
         }
 
         self.arrive(done, span);
-        if let Some(iterable) = iterable {
+        if let Some((iterable, _)) = iteration {
             self.push(Action::Finish, &[iterable], None, span);
         }
         self.block(otherwise)?;

@@ -2,7 +2,7 @@
 
 use ruff_python_ast::name::Name;
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::code::{Action, Code, Instruction, Label, Role, Slot};
@@ -23,29 +23,38 @@ pub struct Writer<'a> {
     pub open_loops: Vec<OpenLoop>,
     /// The names that are declared `global` or `nonlocal`.
     pub outer_names: Vec<Name>,
-    /// Whether an expression may assign to a variable, so that reading one must copy it.
-    pub has_walrus: bool,
+    /// Whether an expression may assign to a variable.
+    has_walrus: bool,
+    /// The variables that may be read before they are assigned.
+    unsure: FxHashSet<Name>,
     names: FxHashMap<Name, Slot>,
 }
 
 impl Writer<'_> {
-    /// The code that `body` writes for the source at `span`.
+    /// The code that `body` writes for the source at `span`. It binds `parameters` names first.
     pub fn write(
         text: &Text,
         span: TextRange,
-        body: impl FnOnce(&mut Writer<'_>) -> Result<(), Error>,
+        parameters: usize,
+        body: impl Fn(&mut Writer<'_>) -> Result<(), Error>,
     ) -> Result<Code, Error> {
-        let mut writer = Writer {
-            text,
-            code: Code::default(),
-            open_loops: Vec::new(),
-            outer_names: Vec::new(),
-            has_walrus: text.read(span).contains(":="),
-            names: FxHashMap::default(),
+        let has_walrus = text.read(span).contains(":=");
+        let write = |unsure| {
+            let (code, names) = (Code::default(), FxHashMap::default());
+            let (open_loops, outer_names) = (Vec::new(), Vec::new());
+            let mut writer =
+                Writer { text, code, open_loops, outer_names, has_walrus, unsure, names };
+            body(&mut writer)?;
+            liveness::analyse(&mut writer.code);
+            Ok(writer.code)
         };
-        body(&mut writer)?;
-        liveness::analyse(&mut writer.code);
-        Ok(writer.code)
+        let code = write(FxHashSet::default())?;
+        let unbound = code.live_on_entry.iter().filter(|slot| slot.0 as usize >= parameters);
+        let unsure = FxHashSet::from_iter(unbound.filter_map(|&slot| match code.role(slot) {
+            Role::Local(name) => Some(name.clone()),
+            _ => None,
+        }));
+        if unsure.is_empty() { Ok(code) } else { write(unsure) }
     }
 
     pub fn error(&self, at: impl Ranged, message: impl Into<String>) -> Error {
@@ -78,6 +87,12 @@ impl Writer<'_> {
         let slot = self.slot(Role::Free(name.clone(), span));
         self.names.insert(name.clone(), slot);
         slot
+    }
+
+    /// Reads a name. Its slot will do, unless the moment at which it is read matters.
+    pub fn read(&mut self, name: &Name, span: TextRange) -> Slot {
+        let slot = self.name(name, span);
+        if self.has_walrus || self.unsure.contains(name) { self.keep(slot, span) } else { slot }
     }
 
     /// The slot of a name that is being bound.

@@ -134,6 +134,17 @@ impl Argument<'_> {
         }
     }
 
+    /// As [`ty`](Argument::ty), with the length of a matrix's rows if they are short. Code for that
+    /// is faster, and takes only matrices with such rows.
+    pub fn narrowest_ty(&self) -> ArgumentType {
+        match (&self.0, self.ty()) {
+            (Content::Array { shape, order: Layout::C, .. }, ArgumentType::Array(ty)) => {
+                ArgumentType::Array(ArrayType { layout: Layout::of_packed(shape), ..ty })
+            }
+            (_, ty) => ty,
+        }
+    }
+
     pub(super) fn add_to(&mut self, raw: &mut RawArguments) {
         match &self.0 {
             Content::Default | Content::None => {}
@@ -187,14 +198,15 @@ pub(super) fn check(
     if count != given {
         return refuse(format!("the kernel was compiled for {count} arguments, not {given}"));
     }
-    for (position, (expected, given)) in (1..).zip(expected.zip(arguments.iter().map(Argument::ty)))
+    for (position, (expected, given)) in
+        (1..).zip(expected.zip(arguments.iter().map(Argument::narrowest_ty)))
     {
         let fits = match (&expected, &given) {
             // Code that assumes less is just as good.
             (ArgumentType::Array(expected), ArgumentType::Array(given)) => {
                 (expected.dtype, expected.ndim) == (given.dtype, given.ndim)
                     && expected.is_writable <= given.is_writable
-                    && [given.layout, Layout::Strided].contains(&expected.layout)
+                    && expected.layout.admits(given.layout)
             }
             _ => expected == given,
         };

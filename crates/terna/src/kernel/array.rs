@@ -122,7 +122,7 @@ impl Array {
         read: impl Fn(isize, &mut [u8]),
     ) -> Result<Array, ShapeError> {
         let mut array = Array::zeros(dtype, shape)?;
-        if Layout::of(dtype, shape, strides) == Layout::C {
+        if Layout::C.admits(Layout::of(dtype, shape, strides)) {
             read(0, array.bytes_mut());
         } else {
             let elements = array.bytes_mut().chunks_exact_mut(dtype.size());

@@ -125,7 +125,7 @@ fn notes(interface: &Interface, mut remarks: Vec<Remark>) -> Vec<Note> {
     let noted: HashSet<_> = notes.iter().map(|note| key(&note.place)).collect();
     for place in interface.definitions.iter().flat_map(|it| it.loops()) {
         if !noted.contains(&key(&place)) {
-            let text = "not vectorised: no loop is left of it".into();
+            let text = "not vectorised: it is unrolled, or never repeats".into();
             notes.push(Note { place, text, is_vectorised: false });
         }
     }

@@ -229,3 +229,41 @@ def shadowed(xs):
     """
     len = max = xs[1]
     return len + max
+
+
+def over_tuples(xs, n):
+    """
+    >>> print(over_tuples(array([1, 5], np.int8), 2))
+    (1.0, -2)
+    >>> print(over_tuples(array([1, 5], np.int8), 0))
+    (0.0, 2)
+    >>> print(over_tuples(array([0]), 2))
+    (np.float64(0.0), 1)
+    """
+    found, count = None, 0
+    for k, (item, scale) in enumerate(((xs, 2), (n, 0.5), (None, 1))):
+        for _ in ():
+            count += 100
+        if item is None:
+            continue
+        found = item[-1] * float(scale) if k == 0 else item * scale
+        count += 1
+        if found == 0:
+            break
+    else:
+        count = -count
+    return found, count
+
+
+def unbound_comes_first(xs, n):
+    """
+    >>> print(unbound_comes_first(array([1]), 0))
+    Traceback (most recent call last):
+    UnboundLocalError: cannot access local variable 'total' where it is not associated with a value
+    >>> print(unbound_comes_first(array([1]), 1))
+    Traceback (most recent call last):
+    IndexError: index 5 is out of bounds for axis 0 with size 1
+    """
+    if n:
+        total = 0
+    return total + xs[5]
