@@ -1,5 +1,6 @@
 //! `terna simplify`, `terna prove` and `terna bounds`.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -39,24 +40,35 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Input {
     /// Expressions, each of which gives one line of output
-    #[arg(value_name = "EXPR", num_args = 1, allow_hyphen_values = true, value_parser = not_an_option)]
-    #[arg(required_unless_present = "file")]
+    #[arg(value_name = "EXPR", required_unless_present = "file")]
     expressions: Vec<String>,
     /// A file with an expression on each line, or - for standard input
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
     /// A condition that is taken to hold
-    #[arg(long, value_name = "COND", allow_hyphen_values = true, value_parser = not_an_option)]
+    #[arg(long, value_name = "COND")]
     assume: Vec<String>,
 }
 
-/// An expression may begin with a minus sign, but a mistyped option must not pass for one.
-fn not_an_option(argument: &str) -> Result<String, &'static str> {
-    if argument.starts_with("--") {
-        Err("there is no such option here")
-    } else {
-        Ok(argument.into())
+/// Puts a space before each expression that begins with a minus sign, since the parser would take
+/// it for an option.
+pub fn protect_negations(mut args: Vec<OsString>) -> Vec<OsString> {
+    if args
+        .get(1)
+        .is_some_and(|command| ["simplify", "prove", "bounds"].iter().any(|name| command == name))
+    {
+        for index in 2..args.len() {
+            let is_negation = |text: &&str| {
+                text.starts_with('-') && !text.starts_with("--") && !["-", "-h"].contains(text)
+            };
+            if let Some(text) =
+                args[index].to_str().filter(is_negation).filter(|_| args[index - 1] != "--file")
+            {
+                args[index] = format!(" {text}").into();
+            }
+        }
     }
+    args
 }
 
 /// Appends the answer for one expression.

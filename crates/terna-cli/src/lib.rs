@@ -36,7 +36,8 @@ enum Command {
 
 /// Runs the command line `args`, whose first word is the program, and gives the exit status.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let result = match Command::try_parse_from(kernels::protect_numbers(args)) {
+    let args = expressions::protect_negations(kernels::protect_numbers(args));
+    let result = match Command::try_parse_from(args) {
         Ok(Command::Expressions(command)) => command.run(),
         Ok(Command::Kernels(command)) => command.run(),
         Ok(Command::Llvm(command)) => command.run(),

@@ -186,7 +186,7 @@ impl Context {
             self.mentions.entry(variable).or_default().pop();
         }
         self.simplifier.leave(checkpoint.scope);
-        self.simplifier.graph.truncate(checkpoint.nodes);
+        self.simplifier.graph.truncate(checkpoint.nodes, checkpoint.variables);
         self.variables.truncate(checkpoint.variables);
     }
 

@@ -85,6 +85,7 @@ impl Simplifier {
 
     fn has_choice(&self, node: Node, depth: u32) -> bool {
         match self.graph.def(node) {
+            _ if self.graph.ty(node).is_exact() => false,
             Def::Apply(Op::Select | Op::UMin | Op::UMax | Op::UMod, _) => true,
             Def::Apply(Op::Min | Op::Max | Op::Mod, _) if self.graph.ty(node).is_int() => true,
             Def::Apply(op, operands) => {

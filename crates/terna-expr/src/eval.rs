@@ -54,6 +54,16 @@ pub fn apply(op: Op, result: Type, operands: &[(Type, &[u64])]) -> Option<Lanes>
     })
 }
 
+/// The arguments for [`lane`], if every operand is a constant.
+#[inline]
+pub(crate) fn constants(operands: impl Iterator<Item = Option<u64>>) -> Option<[u64; 3]> {
+    let mut args = [0; 3];
+    for (arg, operand) in args.iter_mut().zip(operands) {
+        *arg = operand?;
+    }
+    Some(args)
+}
+
 fn reduce(run: &[u64], combine: impl Fn(u64, u64) -> Option<u64>) -> Option<u64> {
     let mut run = Lanes::from_slice(run);
     while run.len().is_multiple_of(2) {

@@ -1,12 +1,8 @@
 //! The arena of expressions, in which equal expressions are the same node.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
 
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
-
+use crate::interner::Interner;
 use crate::rank::Rank;
 use crate::{Facts, Op, Type};
 
@@ -55,10 +51,19 @@ struct Entry {
 #[derive(Default)]
 pub struct Graph {
     nodes: Vec<Entry>,
-    interned: HashTable<Node>,
+    interned: Interner,
     declared: Vec<Facts>,
     /// The facts of the oldest nodes. The rest are worked out when somebody asks.
     facts: RefCell<Vec<Facts>>,
+}
+
+/// A number that differs between most types.
+#[inline]
+fn type_key(ty: Type) -> u64 {
+    u64::from(ty.lanes) << 9
+        | u64::from(ty.bits()) << 2
+        | u64::from(ty.is_float()) << 1
+        | u64::from(ty.elem.is_signed())
 }
 
 impl Graph {
@@ -70,48 +75,44 @@ impl Graph {
     pub(crate) fn ranked_variable(&mut self, ty: Type, facts: Facts, rank: Rank) -> Node {
         self.nodes.push(Entry { rank, ty, stored: Stored::Variable(self.declared.len() as u32) });
         self.declared.push(facts);
+        self.interned.push(rank.hash());
         Node(self.nodes.len() as u32 - 1)
     }
 
     /// The value with the low bits of `bits` in every lane.
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Node {
         let bits = bits & ty.elem.mask();
-        let rank = Rank::constant(FxBuildHasher.hash_one((ty, bits)));
+        // Text does not tell NaNs apart.
+        let key =
+            if ty.is_float() && ty.elem.decode_float(bits).is_nan() { u64::MAX } else { bits };
+        let rank = Rank::constant(key ^ type_key(ty).rotate_right(24));
         self.find_or_add(Entry { rank, ty, stored: Stored::Constant(bits) })
     }
 
     /// The node for `op` applied to `operands`, exactly as written.
+    #[inline]
     pub fn intern(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
-        let entry = self.entry(op, ty, operands);
-        self.find_or_add(entry)
+        let key = u64::from(op.key()) << 32 | type_key(ty);
+        let (padded, rank) = match *operands {
+            [a, b] => ([a, b, Node(0)], Rank::above(key, [self.rank(a), self.rank(b)])),
+            _ => (
+                std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default()),
+                Rank::above(key, operands.iter().map(|&a| self.rank(a))),
+            ),
+        };
+        let stored = Stored::Apply { op, count: operands.len() as u8, operands: padded };
+        self.find_or_add(Entry { rank, ty, stored })
     }
 
-    #[inline]
-    fn entry(&self, op: Op, ty: Type, operands: &[Node]) -> Entry {
-        let padded = std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default());
-        let rank =
-            Rank::above(FxBuildHasher.hash_one((op, ty)), operands.iter().map(|&a| self.rank(a)));
-        Entry {
-            rank,
-            ty,
-            stored: Stored::Apply { op, count: operands.len() as u8, operands: padded },
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn find_or_add(&mut self, entry: Entry) -> Node {
-        let Graph { nodes, interned, .. } = self;
-        let next = Node(nodes.len() as u32);
-        let slot = interned.entry(
-            entry.rank.hash(),
-            |node| nodes[node.index()] == entry,
-            |node| nodes[node.index()].rank.hash(),
-        );
-        let node = *slot.or_insert(next).get();
-        if node == next {
-            nodes.push(entry);
-        }
-        node
+        let hash = entry.rank.hash();
+        Node(self.interned.find(hash, |index| self.nodes[index] == entry).unwrap_or_else(|| {
+            self.interned.push(hash);
+            self.nodes.push(entry);
+            self.nodes.len() as u32 - 1
+        }))
     }
 
     /// The number of nodes.
@@ -119,22 +120,11 @@ impl Graph {
         self.nodes.len()
     }
 
-    /// Forgets all but the oldest `len` nodes.
-    pub(crate) fn truncate(&mut self, len: usize) {
-        if len == 0 {
-            self.interned.clear();
-            self.declared.clear();
-            self.nodes.clear();
-        }
-        for (entry, index) in self.nodes.drain(len..).zip(len..) {
-            if let Stored::Variable(declared) = entry.stored {
-                self.declared.truncate(declared as usize);
-            } else if let Ok(slot) =
-                self.interned.find_entry(entry.rank.hash(), |node| node.index() == index)
-            {
-                slot.remove();
-            }
-        }
+    /// Forgets all but the oldest `len` nodes, among which are this many variables.
+    pub(crate) fn truncate(&mut self, len: usize, variables: usize) {
+        self.nodes.truncate(len);
+        self.interned.truncate(len);
+        self.declared.truncate(variables);
         self.facts.get_mut().truncate(len);
     }
 
@@ -193,30 +183,32 @@ impl Graph {
 
     /// What holds of the node everywhere.
     pub fn facts(&self, node: Node) -> Facts {
-        if let Some(facts) = self.leaf_facts(&self.nodes[node.index()]) {
+        if let Some(facts) = self.plain_facts(&self.nodes[node.index()]) {
             return facts;
         }
         let mut known = self.facts.borrow_mut();
         for index in known.len()..=node.index() {
             let entry = &self.nodes[index];
-            let facts = match self.def(Node(index as u32)) {
-                Def::Apply(op, operands) => {
-                    let operands: SmallVec<[_; 3]> =
-                        operands.iter().map(|&a| (self.ty(a), known[a.index()])).collect();
-                    Some(Facts::apply(op, entry.ty, &operands))
-                }
-                _ => self.leaf_facts(entry),
-            };
-            known.extend(facts);
+            let facts = self.plain_facts(entry).unwrap_or_else(|| {
+                let Stored::Apply { op, count, operands } = entry.stored else {
+                    unreachable!("a leaf has plain facts")
+                };
+                let operands = operands.map(|a| (self.ty(a), known[a.index()]));
+                Facts::apply(op, entry.ty, &operands[..count.into()])
+            });
+            known.push(facts);
         }
         known[node.index()]
     }
 
-    fn leaf_facts(&self, entry: &Entry) -> Option<Facts> {
+    /// The facts of a node, if they do not depend on those of its operands.
+    #[inline]
+    fn plain_facts(&self, entry: &Entry) -> Option<Facts> {
         match entry.stored {
             Stored::Variable(index) => Some(self.declared[index as usize]),
             Stored::Constant(bits) => Some(Facts::constant(entry.ty.elem, bits)),
-            Stored::Apply { .. } => None,
+            Stored::Apply { op: Op::ToInt | Op::UToInt, .. } => Some(Facts::any(entry.ty.elem)),
+            Stored::Apply { .. } => entry.ty.is_float().then(|| Facts::any(entry.ty.elem)),
         }
     }
 }

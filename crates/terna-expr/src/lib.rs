@@ -28,6 +28,7 @@ pub mod eval;
 mod expr;
 mod facts;
 mod graph;
+mod interner;
 mod intrinsic;
 mod lift;
 mod math;

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use crate::algebra::{Cond, LIMIT, Linear, Value};
 use crate::reading::Reader;
-use crate::text::TypeName;
+use crate::text::{TypeName, shown_operands};
 use crate::walk::Walk;
-use crate::{Def, Error, ErrorKind, Graph, Node, Op, Simplifier, Type};
+use crate::{Def, Elem, Error, ErrorKind, Graph, Node, Op, Simplifier, Type};
 
 /// Deeper values become unknowns, which bounds the algebra's recursion.
 const MAX_DEPTH: u32 = 80;
@@ -60,7 +60,7 @@ pub(crate) struct Lifter<'a> {
 
 /// The operands of an exact sum, difference, multiple or broadcast, with their factors in
 /// `factor*node`. A factor of 0 stands for no operand.
-#[inline]
+#[inline(always)]
 pub(crate) fn linear_operands(graph: &Graph, node: Node, factor: i64) -> Option<[(Node, i64); 2]> {
     let (op, [a, b, _]) = graph.parts(node)?;
     let ty = graph.ty(node);
@@ -96,6 +96,9 @@ impl Lifter<'_> {
                 Def::Apply(..) if !self.scratch.inlined[position] => self.operation(node)?,
                 Def::Variable if graph.ty(node).is_exact() && self.strategy != Strategy::Rules => {
                     Lifted::Value(self.simplifier.leaf(node, false))
+                }
+                Def::Constant(bits) if graph.ty(node) == Type::scalar(Elem::Exact(32)) => {
+                    Lifted::Value(Value::constant(Elem::Exact(32).signed(bits)))
                 }
                 Def::Variable if self.simplifier.algebra.has_assumptions() => {
                     let known = self.simplifier.facts(node).as_constant();
@@ -148,15 +151,13 @@ impl Lifter<'_> {
         };
         let Some(lifted) = lifted else { return self.by_rules(node, ty) };
         let algebra = &self.simplifier.algebra;
-        let (depth, terms, magnitude) = match lifted {
-            Lifted::Value(value) => {
-                (algebra.depth(value), algebra.len(value), algebra.magnitude(value))
-            }
-            Lifted::Cond(cond) => (algebra.cond_depth(cond), 1, 0),
-            Lifted::Node(_) => (0, 0, 0),
+        let (depth, terms) = match lifted {
+            Lifted::Value(value) => (algebra.depth(value), algebra.len(value)),
+            Lifted::Cond(cond) => (algebra.cond_depth(cond), 1),
+            Lifted::Node(_) => (0, 0),
         };
-        let is_large =
-            magnitude as u64 > (ty.elem.mask() >> 1) + 1 && self.strategy == Strategy::Cautious;
+        let is_large = self.strategy == Strategy::Cautious
+            && matches!(lifted, Lifted::Value(value) if algebra.magnitude(value) as u64 > (ty.elem.mask() >> 1) + 1);
         if algebra.overflowed() || is_large {
             return if self.strategy == Strategy::Cautious {
                 self.by_rules(node, ty)
@@ -173,7 +174,7 @@ impl Lifter<'_> {
             Strategy::Proof => is_shared && terms > 8 * MAX_SHARED_TERMS,
             _ => is_shared && terms > MAX_SHARED_TERMS,
         };
-        if seals || depth > MAX_DEPTH { self.seal(lifted, ty) } else { Ok(lifted) }
+        if seals || depth > MAX_DEPTH { self.seal(node, lifted) } else { Ok(lifted) }
     }
 
     fn record(&mut self, before: Node, lifted: Lifted) -> Result<(), Stop> {
@@ -200,19 +201,39 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    /// A node that equals `original`, which has been lifted to `lifted`.
+    fn node_for(&mut self, original: Node, lifted: Lifted) -> Result<Node, Stop> {
+        let is_writable = match lifted {
+            // A proof's atoms may be of any type.
+            Lifted::Value(value) if self.strategy == Strategy::Proof => {
+                value.as_constant().is_some()
+            }
+            Lifted::Cond(cond) if self.strategy == Strategy::Proof => cond.as_constant().is_some(),
+            _ => true,
+        };
+        if is_writable {
+            self.lower(lifted, self.simplifier.graph.ty(original))
+        } else {
+            Ok(original)
+        }
+    }
+
     /// Makes an unknown of a value, which keeps its range.
-    fn seal(&mut self, lifted: Lifted, ty: Type) -> Result<Lifted, Stop> {
-        let node = self.lower(lifted, ty)?;
+    fn seal(&mut self, original: Node, lifted: Lifted) -> Result<Lifted, Stop> {
+        let node = self.node_for(original, lifted)?;
         let Simplifier { algebra, graph, .. } = &mut *self.simplifier;
         Ok(match lifted {
-            Lifted::Value(value) => Lifted::Value(algebra.leaf(
-                node,
-                graph.rank(node),
-                ty,
-                false,
-                algebra.span(value),
-                algebra.stride(value),
-            )),
+            Lifted::Value(value) => {
+                let (span, stride) = (algebra.span(value), algebra.stride(value));
+                Lifted::Value(algebra.leaf(
+                    node,
+                    graph.rank(node),
+                    graph.ty(node),
+                    false,
+                    span,
+                    stride,
+                ))
+            }
             _ => Lifted::Cond(self.simplifier.flag(node)),
         })
     }
@@ -221,6 +242,12 @@ impl Lifter<'_> {
         let Simplifier { algebra, graph, lowering, trace, .. } = &mut *self.simplifier;
         let root = match lifted {
             Lifted::Node(node) => return Ok(node),
+            Lifted::Value(value)
+                if let Some(bits) =
+                    value.as_constant().and_then(|constant| ty.elem.lane_of(constant.into())) =>
+            {
+                return Ok(graph.constant(ty, bits));
+            }
             Lifted::Value(value) => Ok(value),
             Lifted::Cond(cond) => Err(cond),
         };
@@ -228,7 +255,6 @@ impl Lifter<'_> {
         lowering.lower(algebra, graph, root, ty).filter(|_| is_affordable).ok_or(Stop::GaveUp)
     }
 
-    #[inline]
     pub fn value(&mut self, lifted: Lifted) -> Value {
         let node = match lifted {
             Lifted::Value(value) => return value,
@@ -257,9 +283,12 @@ impl Lifter<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value_of(&mut self, operand: Node) -> Value {
-        self.value(self.lifted(operand))
+        match self.scratch.lifted[self.walk.position(operand)] {
+            Lifted::Value(value) => value,
+            other => self.value(other),
+        }
     }
 
     pub fn cond(&mut self, lifted: Lifted) -> Cond {
@@ -306,10 +335,25 @@ impl Lifter<'_> {
         Ok(sum)
     }
 
+    /// The usual sum, which is a finished value plus a constant, and needs no collecting.
+    #[inline]
+    fn single_term(&mut self, [(a, factor), (b, sign)]: [(Node, i64); 2]) -> Option<Value> {
+        let constant = match self.lifted(b) {
+            _ if sign == 0 => 0,
+            Lifted::Value(value) => value.as_constant()? * sign,
+            _ => return None,
+        };
+        let Lifted::Value(value) = self.lifted(a) else { return None };
+        (factor == 1).then(|| self.simplifier.algebra.shift(value, constant))
+    }
+
     #[inline]
     fn integer(&mut self, node: Node, ty: Type) -> Result<Option<Value>, Stop> {
         let graph = &self.simplifier.graph;
         if let Some(operands) = linear_operands(graph, node, 1) {
+            if let Some(value) = self.single_term(operands) {
+                return Ok(Some(value));
+            }
             let sum = self.collect(operands)?;
             return Ok(Some(self.simplifier.algebra.sum(sum)));
         }
@@ -353,7 +397,7 @@ impl Lifter<'_> {
         }
         // The rules know how comparisons of other types combine.
         let is_opaque = |&operand: &Node| matches!(self.lifted(operand), Lifted::Node(inner) if graph.parts(inner).is_some());
-        if graph.operands(node).iter().all(is_opaque) && !is_proof {
+        if shown_operands(graph, node).iter().all(is_opaque) && !is_proof {
             let Lifted::Node(built) = self.by_rules(node, graph.ty(node))? else { return Ok(None) };
             if self.simplifier.graph.parts(built).is_none_or(|parts| parts.0 != op) {
                 return Ok(Some(self.simplifier.flag(built)));
@@ -387,10 +431,9 @@ impl Lifter<'_> {
     fn by_rules(&mut self, node: Node, ty: Type) -> Result<Lifted, Stop> {
         let graph = &self.simplifier.graph;
         let Some((op, mut operands)) = graph.parts(node) else { return Ok(Lifted::Node(node)) };
-        let (count, shown) =
-            (graph.operands(node).len(), crate::text::shown_operands(graph, node).len());
+        let (count, shown) = (graph.operands(node).len(), shown_operands(graph, node).len());
         for operand in &mut operands[..shown] {
-            *operand = self.lower(self.lifted(*operand), self.simplifier.graph.ty(*operand))?;
+            *operand = self.node_for(*operand, self.lifted(*operand))?;
         }
         let overflow = || {
             Error::new(ErrorKind::Overflow, format!("a constant overflows {}", TypeName(ty.lane())))

@@ -1,6 +1,7 @@
 //! The operators. Each is pure and total; [`crate::eval`] gives their meaning.
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::str::FromStr;
 
 use crate::{Elem, Intrinsic, Math, Routine, Type};
@@ -73,6 +74,17 @@ macro_rules! operators {
                 }
             }
 
+            /// A number that differs between operators, and is the same in every run.
+            #[inline]
+            pub(crate) fn key(self) -> u32 {
+                enum Plain { $($variant,)* }
+                match self {
+                    $(Op::$variant => Plain::$variant as u32,)*
+                    _ => (rustc_hash::FxBuildHasher.hash_one(self) >> 32) as u32,
+                }
+            }
+
+            #[inline]
             fn shape(self) -> Shape {
                 match self {
                     $(Op::$variant => $shape,)*

@@ -7,7 +7,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use crate::algebra::{Cond, Model, Outcome, Value};
+use crate::algebra::{Cond, LIMIT, Model, Outcome, Value};
 use crate::facts::Span;
 use crate::lift::Strategy;
 use crate::rank::mix;
@@ -15,7 +15,7 @@ use crate::text::TypeName;
 use crate::{Context, Elem, Error, ErrorKind, Expr, Node, Number, Op};
 
 /// How many operations may be evaluated in search of a point.
-const SEARCH_WORK: usize = 1 << 21;
+const SEARCH_WORK: usize = 1 << 20;
 
 /// The random points that are tried when the variables have too many to try them all.
 const RANDOM_POINTS: usize = 400;
@@ -315,8 +315,12 @@ impl Context {
     /// Searches `span`, whose maximum is an upper bound, for the least that the solver can show.
     fn least_upper_bound(&mut self, value: Value, mut span: Span, relevant: &[usize]) -> i128 {
         // Most ranges are tight already, and one probe shows that.
-        let mut probe = span.max - 1;
-        while span.min < span.max {
+        let (mut probe, mut patience) = (span.max - 1, 2);
+        while span.min < span.max && patience > 0 {
+            probe = probe.clamp((-LIMIT / 2).into(), (LIMIT / 2).into());
+            if !(span.min..span.max).contains(&probe) {
+                break;
+            }
             let algebra = &mut self.simplifier.algebra;
             algebra.begin();
             let exceeds = !algebra.compare(Op::Le, algebra.linear(value).plus(-probe));
@@ -326,19 +330,10 @@ impl Context {
                 self.solve(exceeds, relevant)
             } {
                 Outcome::Impossible => span.max = probe,
-                Outcome::Unknown if probe > 0 && span.contains(1 << 60) && probe > 1 << 60 => {
-                    // Too large for the algebra, but a small bound may still be found.
-                    probe = 1 << 60;
-                    continue;
-                }
-                _ => span.min = probe + 1,
+                Outcome::Possible(_) => span.min = probe + 1,
+                Outcome::Unknown => (span.min, patience) = (probe + 1, patience - 1),
             }
             probe = (span.min + span.max) >> 1;
-            probe = if span.min < -1 << 60 && span.max > -1 << 60 {
-                probe.max(-1 << 60)
-            } else {
-                probe
-            };
         }
         span.max
     }

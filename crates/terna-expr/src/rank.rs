@@ -69,6 +69,6 @@ impl Rank {
 
     #[inline]
     pub fn hash(self) -> u64 {
-        mix(self.0, 0)
+        self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 }

@@ -79,8 +79,7 @@ impl Simplifier {
     /// As [`Simplifier::build`], but `None` if the operands are constants that overflow.
     pub(crate) fn build_checked(&mut self, op: Op, ty: Type, operands: &[Node]) -> Option<Node> {
         let operand = self.graph.ty(operands[0]);
-        let constants: Option<SmallVec<[u64; 3]>> =
-            operands.iter().map(|&a| self.graph.as_constant(a)).collect();
+        let constants = eval::constants(operands.iter().map(|&a| self.graph.as_constant(a)));
         if let Some(args) = constants.filter(|_| op.is_lanewise() && !op.is_tag()) {
             let result = self.graph.constant(ty, eval::lane(op, ty.elem, operand.elem, &args)?);
             self.record("constants folded", (op, ty, operands), result);
@@ -111,7 +110,7 @@ impl Simplifier {
 
     /// The result, if the operands' facts leave only one.
     fn fold_facts(&mut self, op: Op, ty: Type, operands: &[Node]) -> Option<Node> {
-        if !ty.is_int() || op.is_tag() {
+        if !ty.is_int() || op.is_tag() || !self.graph.ty(operands[0]).is_int() {
             return None;
         }
         let known: SmallVec<[_; 3]> =

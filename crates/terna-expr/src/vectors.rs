@@ -26,6 +26,11 @@ impl Simplifier {
                 _ => return None,
             },
             Op::Ramp => ("simpler ramp", self.simplify_ramp(ty, first, operands[1])?),
+            Op::Reduce(fold @ (Fold::Min | Fold::Max))
+                if ty.is_exact() && !ty.is_vector() && self.as_ramp(first).is_some() =>
+            {
+                ("a ramp's extreme is at one end", self.ramp_end(fold, first)?)
+            }
             Op::Reduce(fold) => {
                 ("reduction of a broadcast", self.reduce_broadcast(fold, ty, first)?)
             }
@@ -90,6 +95,14 @@ impl Simplifier {
         let continued = self.times(inner_step, self.graph.ty(base).lanes.into())?;
         (self.uniform(step)? == continued)
             .then(|| self.build(Op::Ramp, ty, &[inner_base, inner_step]))
+    }
+
+    fn ramp_end(&mut self, fold: Fold, ramp: Node) -> Option<Node> {
+        let ([base, step], ty) = (self.as_ramp(ramp)?, self.graph.ty(ramp));
+        let rises = ty.elem.signed(self.graph.as_constant(step)?) > 0;
+        let advance = self
+            .times(step, if rises == (fold == Fold::Max) { i64::from(ty.lanes) - 1 } else { 0 })?;
+        self.build_checked(Op::Add, ty.lane(), &[base, advance])
     }
 
     fn reduce_broadcast(&mut self, fold: Fold, ty: Type, vector: Node) -> Option<Node> {

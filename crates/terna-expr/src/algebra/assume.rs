@@ -68,7 +68,7 @@ impl Algebra {
                     (entry.span, entry.stride) = (span, stride);
                 }
                 Change::Related(atom, positive) => {
-                    drop(relations.entry((atom, positive)).or_default().pop())
+                    relations.entry((atom, positive)).or_default().pop();
                 }
                 Change::Assumed(before) => *older = before,
             }
@@ -89,8 +89,9 @@ impl Algebra {
     /// Whether a long chain of assumptions shows that `cond` fails.
     pub fn contradicts(&mut self, cond: Cond) -> bool {
         let opposite = self.inequality(!cond).map(|claim| self.linear(claim));
-        opposite
-            .is_some_and(|claim| self.prove(claim, &Given::default(), &mut { CONTRADICTION_FUEL }))
+        opposite.is_some_and(|claim| {
+            self.prove_within(&claim, &Given::default(), &mut { CONTRADICTION_FUEL })
+        })
     }
 
     fn learn(&mut self, cond: Cond) -> Result<(), Contradiction> {

@@ -2,24 +2,59 @@
 //!
 //! Where the atoms' ranges do not show it, one atom is replaced by something that bounds it: an
 //! arm of a minimum, the numerator of a division, or the other side of a known inequality. Sample
-//! points cut off nearly every replacement that cannot succeed.
+//! points cut off nearly every replacement that cannot succeed, before its terms are even merged.
 
 use smallvec::SmallVec;
 
 use super::{Algebra, Form, Given, Id, Linear, Samples, Term, Value};
-use crate::facts::Span;
-
-/// The replacements that one question may try.
-const FUEL: u32 = 24;
+use crate::facts::{Span, gcd};
 
 /// A bound beyond this comes from a type's limits, and says nothing useful of a product.
 const MODEST: i128 = 1 << 24;
+
+/// Longer sums are judged by their ranges alone.
+const MAX_TERMS: usize = 32;
+
+/// That a sum is at most zero. Its terms are `Algebra::claims[start..end]`.
+#[derive(Clone, Copy)]
+struct Claim {
+    start: usize,
+    end: usize,
+    offset: i128,
+    samples: Samples,
+}
+
+/// What a proof may still use.
+struct Means<'a> {
+    given: &'a Given,
+    /// The facts that have been used, a bit each.
+    used: u32,
+    witnesses: u8,
+}
+
+/// The new claim `scale*old + factor*value + shift`, where `old` has lost the term at `removed`.
+#[derive(Clone, Copy)]
+struct Step {
+    scale: i64,
+    removed: Option<usize>,
+    value: Value,
+    factor: i64,
+    shift: i64,
+}
+
+impl Step {
+    /// Subtracts `fact <= 0`, in such a multiple that an atom with these factors cancels.
+    fn using(fact: Value, in_claim: i64, in_fact: i64) -> Step {
+        let scale = in_fact.abs();
+        Step { scale, removed: None, value: fact, factor: -in_claim.abs(), shift: 1 - scale }
+    }
+}
 
 impl Algebra {
     /// The sample points at which a claim under `given` can be refuted.
     #[inline]
     pub(super) fn witnesses(&self, given: &Given) -> u8 {
-        if self.assumptions.is_empty() { given.points() } else { 0 }
+        self.all_witnesses() & given.points(0)
     }
 
     /// The same where nothing is given.
@@ -32,150 +67,299 @@ impl Algebra {
     #[inline]
     pub(super) fn at_most(&mut self, a: Value, b: Value, given: &Given) -> bool {
         self.samples(a).exceed(&self.samples(b)) & self.witnesses(given) == 0
-            && self.never_positive(self.difference(a, b), given)
+            && self.never_positive(&self.difference(a, b), given)
     }
 
     /// Whether `a == b` is easy to prove.
     pub(super) fn same(&mut self, a: Value, b: Value, given: &Given) -> bool {
         !self.samples(a).equal(&self.samples(b)) & self.witnesses(given) == 0
-            && self.at_most(a, b, given)
-            && self.at_most(b, a, given)
+            && self.never_positive(&self.difference(a, b), given)
+            && self.never_positive(&self.difference(b, a), given)
     }
 
     /// Whether `value` is easily shown to lie in `range`.
     pub fn lies_in(&mut self, value: Value, range: Span) -> bool {
         let (span, none) = (self.span(value), &Given::default());
-        (span.max <= range.max || self.never_positive(self.linear(value).plus(-range.max), none))
+        (span.max <= range.max || self.never_positive(&self.linear(value).plus(-range.max), none))
             && (span.min >= range.min
-                || self.never_positive(self.linear(-value).plus(range.min), none))
+                || self.never_positive(&self.linear(-value).plus(range.min), none))
     }
 
-    pub(super) fn never_positive(&mut self, claim: Linear, given: &Given) -> bool {
-        let mut fuel = if self.assumptions.is_empty() { FUEL } else { 2 * FUEL };
-        self.prove(claim, given, &mut fuel)
+    pub(super) fn never_positive(&mut self, sum: &Linear, given: &Given) -> bool {
+        // The fewer samples there are to guide a search, the less likely it is to succeed.
+        let mut fuel = match self.witnesses(given) {
+            _ if !self.assumptions.is_empty() => 48,
+            Samples::ALL => 12,
+            0 => 2,
+            _ => 4,
+        };
+        self.prove_within(sum, given, &mut fuel)
     }
 
-    /// Whether `claim <= 0`, within the given number of replacements.
-    pub(super) fn prove(&mut self, mut claim: Linear, given: &Given, fuel: &mut u32) -> bool {
-        claim.tighten();
-        if self.linear_samples(&claim).above(0.0) & self.witnesses(given) != 0 {
+    /// Whether `sum <= 0`, within the given number of replacements.
+    pub(super) fn prove_within(&mut self, sum: &Linear, given: &Given, fuel: &mut u32) -> bool {
+        self.prove_sum(sum, &Means { given, used: 0, witnesses: self.witnesses(given) }, fuel)
+    }
+
+    fn prove_sum(&mut self, sum: &Linear, means: &Means, fuel: &mut u32) -> bool {
+        let (start, samples) = (self.claims.len(), self.linear_samples(sum));
+        if samples.above(0.0) & means.witnesses != 0 {
             return false;
         }
-        if self.linear_span(&claim).max <= 0 || self.is_assumed(&claim) {
-            return !self.overflowed();
+        self.claims.extend_from_slice(&sum.terms);
+        let is_proved = self.prove(
+            &mut Claim { start, end: self.claims.len(), offset: sum.offset, samples },
+            means,
+            fuel,
+        );
+        self.claims.truncate(start);
+        is_proved && !self.overflowed()
+    }
+
+    /// Proves the claim that a step leads to.
+    #[inline]
+    fn take(&mut self, claim: &Claim, step: Step, means: &Means, fuel: &mut u32) -> bool {
+        let (factor, mut samples) = (self.product_of(step.factor, step.value.scale), claim.samples);
+        if let Some(Term { atom, factor, .. }) = step.removed.map(|index| self.claims[index]) {
+            samples = samples.plus(&self[atom].samples, -factor as f64);
         }
-        if claim.terms.is_empty() || claim.terms.len() > 32 || *fuel == 0 {
+        let added = self.product_of(step.factor, step.value.offset) + step.shift;
+        let samples = Samples::splat(added as f64)
+            .plus(&samples, step.scale as f64)
+            .plus(&self[step.value.base].samples, factor as f64);
+        if samples.above(0.0) & means.witnesses != 0 {
+            return false;
+        }
+        let start = self.claims.len();
+        self.merge_claim(claim, step, factor);
+        let offset = self.wide_product(claim.offset, step.scale) + i128::from(added);
+        let is_proved =
+            self.prove(&mut Claim { start, end: self.claims.len(), offset, samples }, means, fuel);
+        self.claims.truncate(start);
+        is_proved
+    }
+
+    fn merge_claim(&mut self, claim: &Claim, step: Step, factor: i64) {
+        let mut claims = std::mem::take(&mut self.claims);
+        let mut added = if factor == 0 { &[] } else { self.terms(step.value.base) };
+        for index in (claim.start..claim.end).filter(|&index| Some(index) != step.removed) {
+            let mut term = claims[index];
+            term.factor = self.product_of(term.factor, step.scale);
+            while let [first, rest @ ..] = added
+                && (first.rank, first.atom) <= (term.rank, term.atom)
+            {
+                let factor = self.product_of(first.factor, factor);
+                if first.atom == term.atom {
+                    term.factor += factor
+                } else {
+                    claims.push(Term { factor, ..*first })
+                }
+                added = rest;
+            }
+            if term.factor != 0 {
+                claims.push(term);
+            }
+        }
+        claims.extend(
+            added.iter().map(|term| Term { factor: self.product_of(term.factor, factor), ..*term }),
+        );
+        self.claims = claims;
+    }
+
+    /// Divides the claim by the common factor of its terms.
+    #[inline]
+    fn tighten(&mut self, claim: &mut Claim) {
+        let terms = &mut self.claims[claim.start..claim.end];
+        if terms.iter().any(|term| term.factor.abs() == 1) {
+            return;
+        }
+        if let (content @ 2.., Ok(offset)) = (
+            terms.iter().fold(0, |content, term| gcd(term.factor, content)),
+            i64::try_from(-claim.offset),
+        ) {
+            terms.iter_mut().for_each(|term| term.factor /= content);
+            claim.offset = -i128::from(offset.div_euclid(content));
+            claim.samples =
+                claim.samples.plus(&Samples::splat(1.0), (content - 1) as f64).divide(content);
+        }
+    }
+
+    fn prove(&mut self, claim: &mut Claim, means: &Means, fuel: &mut u32) -> bool {
+        self.tighten(claim);
+        let terms = &self.claims[claim.start..claim.end];
+        let greatest = |sum: i128, term: &Term| {
+            sum.saturating_add(self[term.atom].span.greatest_multiple(term.factor))
+        };
+        if terms.iter().fold(claim.offset, greatest) <= 0 || self.is_assumed(claim) {
+            return true;
+        }
+        if terms.is_empty() || terms.len() > MAX_TERMS || *fuel == 0 {
             return false;
         }
         *fuel -= 1;
-        for index in 0..given.facts.len() {
-            let fact = self.linear(given.facts[index].0);
-            let shared = claim
-                .terms
-                .iter()
-                .find(|term| fact.factor(term.atom).signum() == term.factor.signum());
-            let weights = shared.map_or((1, 1), |term| (term.factor, fact.factor(term.atom)));
-            // With no samples to guide the search, only a fact that removes an atom is worth trying.
-            let is_guided =
-                self.witnesses(given) != 0 || fact.terms.iter().any(|term| term.rank.depth() > 0);
-            if (shared.is_some() || is_guided)
-                && self.prove(self.weaken(&claim, &fact, weights), &given.without(index), fuel)
-            {
-                return true;
+        if self.use_given(claim, means, fuel) {
+            return true;
+        }
+        for index in claim.start..claim.end {
+            if self.claims[index].rank.depth() == 0 {
+                break;
+            }
+            match self.replace(claim, index, means, fuel) {
+                Some(true) => return true,
+                // Assumptions may speak of the atom that has been taken apart.
+                Some(false) => break,
+                None if *fuel == 0 => return false,
+                None => {}
             }
         }
-        (0..claim.terms.len()).any(|index| *fuel > 0 && self.replace(&claim, index, given, fuel))
-            || self.use_relations(&claim, given, fuel)
+        !self.assumptions.is_empty() && self.use_relations(claim, means, fuel)
     }
 
-    /// A claim that implies `claim <= 0` where `fact <= 0`. The weights are an atom's factors in
-    /// the two, and that atom is gone from the result.
-    pub(super) fn weaken(&self, claim: &Linear, fact: &Linear, weights: (i64, i64)) -> Linear {
-        let (in_claim, in_fact) = (weights.0.abs(), weights.1.abs());
-        let mut result = self.scaled(claim, in_fact);
-        self.add_linear(&mut result, fact, -in_claim);
-        result.plus(1 - in_fact)
+    /// The factors of the first atom that has the same sign in both.
+    #[inline]
+    fn shared_factors(&self, claim: &Claim, fact: Value) -> Option<(i64, i64)> {
+        self.terms(fact.base).iter().take(MAX_TERMS).find_map(|theirs| {
+            let ours =
+                self.claims[claim.start..claim.end].iter().find(|ours| ours.atom == theirs.atom)?;
+            let factor = self.product_of(theirs.factor, fact.scale);
+            ((ours.factor > 0) == (factor > 0)).then_some((ours.factor, factor))
+        })
     }
 
-    /// Proves the claim by way of what the atom at `index` is made of.
-    fn replace(&mut self, claim: &Linear, index: usize, given: &Given, fuel: &mut u32) -> bool {
-        let Term { atom, factor, .. } = claim.terms[index];
-        let with = |algebra: &Algebra, value: Value| {
-            let mut replaced = claim.without(index);
-            algebra.add_to(&mut replaced, value, factor);
-            replaced
-        };
+    #[inline]
+    fn use_given(&mut self, claim: &Claim, means: &Means, fuel: &mut u32) -> bool {
+        means.given.facts.iter().enumerate().filter(|(index, _)| means.used >> index & 1 == 0).any(
+            |(index, &(fact, _))| {
+                let used = means.used | 1 << index;
+                // A fact may hold the claim's atoms inside its own.
+                let (in_claim, in_fact) = match self.shared_factors(claim, fact) {
+                    None if self.depth(fact) == 0 => return false,
+                    shared => shared.unwrap_or((1, 1)),
+                };
+                let rest = Means {
+                    used,
+                    witnesses: self.all_witnesses() & means.given.points(used),
+                    ..*means
+                };
+                self.take(claim, Step::using(fact, in_claim, in_fact), &rest, fuel)
+            },
+        )
+    }
+
+    /// Proves the claim by way of what the atom at `index` is made of. A failure is `Some(false)`
+    /// if the replacement lost nothing, so that no other is worth trying.
+    #[inline]
+    fn replace(
+        &mut self,
+        claim: &Claim,
+        index: usize,
+        means: &Means,
+        fuel: &mut u32,
+    ) -> Option<bool> {
+        let Term { atom, factor, .. } = self.claims[index];
+        let by = |value| Step { scale: 1, removed: Some(index), value, factor, shift: 0 };
         let form = self[atom].form;
-        match form {
-            Form::Tagged(_, a) => self.prove(with(self, a), given, fuel),
+        let is_proved = match form {
+            Form::Tagged(_, a) => return Some(self.take(claim, by(a), means, fuel)),
             Form::Min(a, b) if factor > 0 => {
-                self.prove(with(self, a), given, fuel) || self.prove(with(self, b), given, fuel)
+                self.take(claim, by(a), means, fuel) || self.take(claim, by(b), means, fuel)
             }
             Form::Min(a, b) => {
-                self.prove(with(self, b), given, fuel) && self.prove(with(self, a), given, fuel)
+                return Some(
+                    self.take(claim, by(b), means, fuel) && self.take(claim, by(a), means, fuel),
+                );
             }
-            Form::Select(cond, a, b) => [(cond, a), (!cond, b)].into_iter().all(|(cond, arm)| {
-                let within = self.also(given, cond);
-                given.has(!cond) || self.prove(with(self, arm), &within, fuel)
-            }),
+            Form::Select(cond, a, b) => {
+                return Some([(cond, a), (!cond, b)].into_iter().all(|(cond, arm)| {
+                    let given = &self.also(means.given, cond);
+                    let within = Means {
+                        given,
+                        used: means.used,
+                        witnesses: self.all_witnesses() & given.points(means.used),
+                    };
+                    means.given.has(!cond) || self.take(claim, by(arm), &within, fuel)
+                }));
+            }
             Form::Div(a, divisor) => {
                 // `divisor*atom` lies between `a - (divisor - 1)` and `a`.
-                let mut replaced = self.scaled(&claim.without(index), divisor);
-                self.add_to(
-                    &mut replaced,
-                    if factor > 0 { a } else { self.shift(a, 1 - divisor) },
-                    factor,
-                );
-                self.prove(replaced.plus(1 - divisor), given, fuel)
+                let value = if factor > 0 { a } else { self.shift(a, 1 - divisor) };
+                self.take(
+                    claim,
+                    Step { scale: divisor, shift: 1 - divisor, ..by(value) },
+                    means,
+                    fuel,
+                )
             }
-            Form::Mod(a, divisor) if claim.terms.len() > 1 => {
-                let Some(quotient) = self.attempt(|algebra| Some(algebra.div(a, divisor))) else {
-                    return false;
+            Form::Mod(..) | Form::Product(..) | Form::Remainder(..) | Form::Quotient(..) => {
+                let mut rest = Linear {
+                    terms: self.claims[claim.start..claim.end].into(),
+                    offset: claim.offset,
                 };
-                let mut replaced = with(self, a);
-                self.add_to(&mut replaced, self.affine(quotient, divisor, 0), -factor);
-                self.prove(replaced, given, fuel)
-            }
-            Form::Product(a, b) => {
-                let bounds = self.product_bounds(a, b, factor > 0, given, fuel);
-                bounds.into_iter().any(|bound| {
-                    let mut replaced = claim.without(index);
-                    self.add_linear(&mut replaced, &bound, factor);
-                    self.prove(replaced, given, fuel)
-                })
-            }
-            Form::Remainder(a, b) if factor > 0 => {
-                self.is_at_least(b, 1, given, fuel)
-                    && self.prove(with(self, b).plus(-factor), given, fuel)
-                    || self.is_at_least(a, 0, given, fuel) && self.prove(with(self, a), given, fuel)
-            }
-            Form::Quotient(a, b) if self.is_at_least(b, 1, given, fuel) => {
-                factor > 0
-                    && self.is_at_least(a, 0, given, fuel)
-                    && self.prove(with(self, a), given, fuel)
-                    || factor.abs() == 1
-                        && self
-                            .clear_divisor(claim.without(index), factor, a, b)
-                            .is_some_and(|cleared| self.prove(cleared, given, fuel))
+                rest.terms.remove(index - claim.start);
+                self.replace_nonlinear(form, &rest, factor, means, fuel)
             }
             _ => false,
-        }
+        };
+        is_proved.then_some(true)
     }
 
-    fn is_at_least(&mut self, value: Value, least: i64, given: &Given, fuel: &mut u32) -> bool {
+    /// Proves `rest + factor*form <= 0`.
+    fn replace_nonlinear(
+        &mut self,
+        form: Form,
+        rest: &Linear,
+        factor: i64,
+        means: &Means,
+        fuel: &mut u32,
+    ) -> bool {
+        let mut bounds = SmallVec::<[Linear; 2]>::new();
+        match form {
+            Form::Mod(a, divisor) if !rest.terms.is_empty() => {
+                let quotient = self.attempt(|algebra| Some(algebra.div(a, divisor)));
+                bounds.extend(
+                    quotient.map(|quotient| self.difference(a, self.affine(quotient, divisor, 0))),
+                );
+            }
+            Form::Product(a, b) => bounds = self.product_bounds(a, b, factor > 0, means, fuel),
+            Form::Remainder(a, b) if factor > 0 => {
+                bounds.extend(self.is_at_least(b, 1, means, fuel).then(|| self.linear(b).plus(-1)));
+                bounds.extend(self.is_at_least(a, 0, means, fuel).then(|| self.linear(a)));
+            }
+            Form::Quotient(a, b) if self.is_at_least(b, 1, means, fuel) => {
+                if factor.abs() == 1
+                    && self
+                        .clear_divisor(rest, factor, a, b)
+                        .is_some_and(|cleared| self.prove_sum(&cleared, means, fuel))
+                {
+                    return true;
+                }
+                bounds.extend(
+                    (factor > 0 && self.is_at_least(a, 0, means, fuel)).then(|| self.linear(a)),
+                );
+            }
+            _ => {}
+        }
+        bounds.iter().any(|bound| {
+            let mut replaced = rest.clone();
+            self.add_linear(&mut replaced, bound, factor);
+            self.prove_sum(&replaced, means, fuel)
+        })
+    }
+
+    fn is_at_least(&mut self, value: Value, least: i64, means: &Means, fuel: &mut u32) -> bool {
         self.span(value).min >= least.into()
-            || self.prove(self.linear(-value).plus(least), given, fuel)
+            || self.prove_sum(&self.linear(-value).plus(least), means, fuel)
     }
 
     /// `rest + sign*(a/b) <= 0` without the division, for a positive `b`.
-    fn clear_divisor(&mut self, rest: Linear, sign: i64, a: Value, b: Value) -> Option<Linear> {
+    fn clear_divisor(&mut self, rest: &Linear, sign: i64, a: Value, b: Value) -> Option<Linear> {
         self.attempt(|algebra| {
-            let rest = algebra.intern_sum(rest.plus(-i64::from(sign > 0)));
+            let rest = algebra.intern_sum(rest.clone().plus(-i64::from(sign > 0)));
             let product = algebra.product(rest, b);
-            let mut cleared = algebra.linear(product).plus(i64::from(sign > 0));
+            let mut cleared = algebra.linear(product).plus(sign > 0);
             algebra.add_to(&mut cleared, a, sign);
-            let cleared = algebra.sum(cleared);
-            Some(algebra.linear(cleared))
+            algebra.tidy(&mut cleared);
+            Some(cleared)
         })
     }
 
@@ -185,14 +369,15 @@ impl Algebra {
         a: Value,
         b: Value,
         upper: bool,
-        given: &Given,
+        means: &Means,
         fuel: &mut u32,
     ) -> SmallVec<[Linear; 2]> {
         let mut bounds = SmallVec::new();
         for (a, b) in [(a, b), (b, a)] {
-            if let Form::Quotient(whole, divisor) = self[a.base].form
+            let form = self[a.base].form;
+            if let Form::Quotient(whole, divisor) = form
                 && (a, divisor) == (Value::of(a.base), b)
-                && self.is_at_least(b, 1, given, fuel)
+                && self.is_at_least(b, 1, means, fuel)
             {
                 bounds.push(if upper {
                     self.linear(whole)
@@ -202,62 +387,46 @@ impl Algebra {
             }
         }
         // Where `a` and `b` are on known sides of `p` and `q`, `(a - p)*(b - q)` has a known sign.
-        let (of_a, of_b) = (self.span_given(a, given), self.span_given(b, given));
-        let corners = if upper {
-            [(of_a.min, of_b.max), (of_a.max, of_b.min)]
-        } else {
-            [(of_a.min, of_b.min), (of_a.max, of_b.max)]
-        };
-        for (p, q) in corners.into_iter().filter(|(p, q)| p.abs() < MODEST && q.abs() < MODEST) {
-            let mut bound = Linear::default().plus(-p * q);
-            self.add_to(&mut bound, a, q as i64);
-            self.add_to(&mut bound, b, p as i64);
-            bounds.push(bound);
+        let (of_a, of_b) = (self.span_given(a, means.given), self.span_given(b, means.given));
+        let (low, high) = if upper { (of_b.max, of_b.min) } else { (of_b.min, of_b.max) };
+        for (p, q) in [(of_a.min, low), (of_a.max, high)] {
+            if p.abs() < MODEST && q.abs() < MODEST {
+                let mut bound = Linear::default().plus(-p * q);
+                self.add_to(&mut bound, a, q as i64);
+                self.add_to(&mut bound, b, p as i64);
+                bounds.push(bound);
+            }
         }
         bounds
     }
 
-    /// Whether an assumption bounds this very sum, whose factors have no common divisor.
+    /// Whether an assumption bounds this very sum.
     #[inline]
-    fn is_assumed(&self, claim: &Linear) -> bool {
-        if self.assumptions.is_empty() || claim.terms.len() < 2 {
+    fn is_assumed(&self, claim: &Claim) -> bool {
+        if self.assumptions.is_empty() || claim.end - claim.start < 2 {
             return false;
         }
-        let mut terms = claim.clone();
-        let sign = Algebra::extract_scale(&mut terms);
-        self.find_sum(&terms.terms)
-            .is_some_and(|sum| self[sum].span.scale(sign).max + claim.offset <= 0)
+        let mut sum = Linear { terms: self.claims[claim.start..claim.end].into(), offset: 0 };
+        let scale = Algebra::extract_scale(&mut sum);
+        self.find_sum(&sum.terms)
+            .is_some_and(|sum| self[sum].span.scale(scale).max + claim.offset <= 0)
     }
 
     /// Proves the claim through an assumed inequality, starting with the atom that is in fewest.
-    fn use_relations(&mut self, claim: &Linear, given: &Given, fuel: &mut u32) -> bool {
-        if self.assumptions.is_empty() {
-            return false;
-        }
+    fn use_relations(&mut self, claim: &Claim, means: &Means, fuel: &mut u32) -> bool {
         let related = |term: &Term| self.assumptions.relations(term.atom, term.factor > 0);
-        let mut terms: SmallVec<[Term; 8]> = claim.terms.clone();
+        let mut terms: SmallVec<[Term; 8]> = self.claims[claim.start..claim.end].into();
         terms.sort_by_key(|term| related(term).len());
-        let recent = |term: &Term| {
-            related(term)
-                .iter()
-                .rev()
-                .take(6)
-                .map(|&fact| (term.atom, fact))
-                .collect::<SmallVec<[_; 6]>>()
-        };
-        let facts: SmallVec<[(Id, Value); 8]> = terms.iter().flat_map(recent).take(12).collect();
+        let in_fact = |fact: Value, atom: Id| self.linear(fact).factor(atom);
+        let recent = terms
+            .iter()
+            .flat_map(|term| related(term).iter().rev().take(6).map(move |&fact| (term, fact)));
+        let steps: SmallVec<[Step; 12]> = recent
+            .take(12)
+            .map(|(term, fact)| Step::using(fact, term.factor, in_fact(fact, term.atom)))
+            .collect();
         // A short proof must not wait behind a long search.
-        [false, true].into_iter().any(|deep| {
-            facts.iter().any(|&(atom, fact)| {
-                let fact = self.linear(fact);
-                let weaker = self.weaken(claim, &fact, (claim.factor(atom), fact.factor(atom)));
-                let is_small = weaker.terms.len() <= claim.terms.len() + 1;
-                if deep {
-                    is_small && *fuel > 0 && self.prove(weaker, given, fuel)
-                } else {
-                    self.prove(weaker, given, &mut 0)
-                }
-            })
-        })
+        steps.iter().any(|&step| self.take(claim, step, means, &mut 0))
+            || steps.iter().any(|&step| *fuel > 0 && self.take(claim, step, means, fuel))
     }
 }

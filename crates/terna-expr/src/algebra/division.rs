@@ -98,6 +98,18 @@ impl Algebra {
             return self.by("the range decides a remainder", remainder);
         }
         let linear = self.linear(a);
+        let is_like_one = |factor: i64| factor != 1 && factor.rem_euclid(divisor) == 1;
+        if linear.terms.iter().any(|term| is_like_one(term.factor)) {
+            let mut reduced = linear;
+            reduced
+                .terms
+                .iter_mut()
+                .filter(|term| is_like_one(term.factor))
+                .for_each(|term| term.factor = 1);
+            let reduced = self.sum(reduced);
+            let remainder = self.rem(reduced, divisor);
+            return self.by("multiples leave no remainder", remainder);
+        }
         for (index, term) in linear.terms.iter().enumerate() {
             if let Form::Mod(inner, period) = self[term.atom].form
                 && i128::from(term.factor) * i128::from(period) % i128::from(divisor) == 0

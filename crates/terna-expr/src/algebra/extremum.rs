@@ -1,10 +1,7 @@
 //! Minimum and maximum.
 
-use super::{Algebra, Form, Given, Linear, Samples, Term, Value};
+use super::{Algebra, Form, Given, Term, Value};
 use crate::facts::gcd;
-
-/// The atoms that one search for useless arms may look at.
-const REACH: u32 = 12;
 
 impl Algebra {
     pub fn max(&mut self, a: Value, b: Value) -> Value {
@@ -78,7 +75,9 @@ impl Algebra {
 
     fn reduce_min(&mut self, a: Value, b: Value) -> Option<Value> {
         let none = &Given::default();
-        for (a, b) in [(a, b), (b, a)] {
+        let cheaper_first =
+            if self.cost(a) <= self.cost(b) { [(a, b), (b, a)] } else { [(b, a), (a, b)] };
+        for (a, b) in cheaper_first {
             if self.at_most(a, b, none) {
                 return self.by("one arm always wins", a);
             }
@@ -95,7 +94,11 @@ impl Algebra {
         for (a, b) in [(a, b), (b, a)] {
             let Some([p, q]) = self.as_min(a) else { continue };
             for (p, q) in [(p, q), (q, p)] {
-                if let Some(fused) = self.fuse_inner(p, b) {
+                // Scalars meet before they are broadcast.
+                let are_uniform = self[q.base].lanes > self[p.base].lanes.max(self[b.base].lanes);
+                if let Some(fused) =
+                    if are_uniform { Some(self.min(p, b)) } else { self.fuse_inner(p, b) }
+                {
                     let least = self.min(fused, q);
                     return self.by("nested arms share an operation", least);
                 }
@@ -145,117 +148,19 @@ impl Algebra {
     /// The minimum of a select and `other`, if the select's condition says which is less.
     fn min_of_select(&mut self, select: Value, other: Value) -> Option<Value> {
         let Form::Select(cond, ..) = self[select.base].form else { return None };
-        let [a, b] = self.arms(select)?;
-        let mut least = |arm: Value, cond| {
-            let given = self.given(cond);
-            [(arm, other), (other, arm)]
-                .into_iter()
-                .find(|&(a, b)| self.at_most(a, b, &given))
-                .map(|pair| pair.0)
+        let ([a, b], givens) = (self.arms(select)?, [cond, !cond].map(|cond| self.given(cond)));
+        let mut least = |arm, given| {
+            let ordered =
+                [(arm, other), (other, arm)].into_iter().find(|&(a, b)| self.at_most(a, b, given));
+            ordered.map(|pair| pair.0)
         };
-        let (p, q) = (least(a, cond)?, least(b, !cond)?);
-        Some(self.select(cond, p, q))
-    }
-
-    /// A simpler value that has the same minimum with `limit`.
-    #[inline]
-    pub(super) fn cap(&mut self, value: Value, limit: Value) -> Option<Value> {
-        if self[value.base].rank.depth() == 0 {
-            return None;
-        }
-        self.cap_within(value, &self.linear(-limit), 1, &mut { REACH })
-    }
-
-    /// Drops the arms that make `context + factor*value` zero or more.
-    fn cap_within(
-        &mut self,
-        value: Value,
-        context: &Linear,
-        factor: i64,
-        reach: &mut u32,
-    ) -> Option<Value> {
-        for index in 0..self.len(value) {
-            let term = self.terms(value.base)[index];
-            if term.rank.depth() == 0 || *reach == 0 {
-                return None;
-            }
-            if !matches!(self[term.atom].form, Form::Min(..) | Form::Div(..) | Form::Select(..)) {
-                continue;
-            }
-            *reach -= 1;
-            let inner = self.affine(Value::constant(term.factor), value.scale, 0).offset;
-            let weight = self.affine(Value::constant(inner), factor, 0).offset;
-            let mut around = context.clone();
-            self.add_to(&mut around, value, factor);
-            self.add_to(&mut around, Value::of(term.atom), -weight);
-            if let Some(capped) = self.cap_atom(self[term.atom].form, around, weight, reach) {
-                let mut sum = self.linear(value).without(index);
-                self.add_to(&mut sum, capped, inner);
-                return Some(self.sum(sum));
-            }
-        }
-        None
-    }
-
-    fn cap_atom(
-        &mut self,
-        form: Form,
-        context: Linear,
-        factor: i64,
-        reach: &mut u32,
-    ) -> Option<Value> {
-        match form {
-            Form::Min(a, b) => {
-                if factor > 0 {
-                    let around = self.linear_samples(&context);
-                    if let Some((_, other)) = [(a, b), (b, a)]
-                        .into_iter()
-                        .find(|&(arm, _)| self.is_capped(arm, &context, &around, factor))
-                    {
-                        return Some(other);
-                    }
-                }
-                let (a, b) = self.cap_either(a, b, &context, factor, reach)?;
-                Some(self.min(a, b))
-            }
-            Form::Select(cond, a, b) => {
-                let (a, b) = self.cap_either(a, b, &context, factor, reach)?;
-                Some(self.select(cond, a, b))
-            }
-            Form::Div(a, divisor) if self[a.base].rank.depth() > 0 => {
-                let rounding = i128::from(divisor - 1) * i128::from(1 - factor.max(0));
-                let capped = self.cap_within(
-                    a,
-                    &self.scaled(&context, divisor).plus(rounding),
-                    factor,
-                    reach,
-                )?;
-                Some(self.div(capped, divisor))
-            }
-            _ => None,
-        }
-    }
-
-    fn cap_either(
-        &mut self,
-        a: Value,
-        b: Value,
-        context: &Linear,
-        factor: i64,
-        reach: &mut u32,
-    ) -> Option<(Value, Value)> {
-        match self.cap_within(a, context, factor, reach) {
-            Some(a) => Some((a, b)),
-            None => Some((a, self.cap_within(b, context, factor, reach)?)),
-        }
-    }
-
-    fn is_capped(&mut self, arm: Value, context: &Linear, around: &Samples, factor: i64) -> bool {
-        if !around.plus(&self.samples(arm), factor as f64).above(-1.0) & self.all_witnesses() != 0 {
-            return false;
-        }
-        let mut claim = context.negated();
-        self.add_to(&mut claim, arm, -factor);
-        self.never_positive(claim, &Given::default())
+        let (p, q) = match (least(a, &givens[0]), least(b, &givens[1])) {
+            (Some(p), Some(q)) => return Some(self.select(cond, p, q)),
+            (Some(p), None) if p == other => (p, self.min(b, other)),
+            (None, Some(q)) if q == other => (self.min(a, other), q),
+            _ => return None,
+        };
+        let chosen = self.select(cond, p, q);
+        (self.cost(chosen) <= self.cost(select) + self.cost(other)).then_some(chosen)
     }
 }

@@ -2,39 +2,34 @@
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Cond, Form, Samples, Value};
+use super::{Algebra, Cond, Form, Value};
 use crate::facts::Span;
 
 /// Further conditions are ignored.
 const MAX_GIVEN: usize = 6;
 
 /// The atoms that one refinement may look at.
-const REACH: u32 = 16;
+const REACH: u32 = 10;
 
 #[derive(Clone, Default)]
 pub(super) struct Given {
     conds: SmallVec<[Cond; MAX_GIVEN]>,
     /// Values that are at most zero, each with the sample points at which it is.
-    pub facts: SmallVec<[(Value, u8); MAX_GIVEN]>,
+    pub facts: SmallVec<[(Value, u8); 4]>,
     /// The sample points at which a condition that is not among the facts fails.
     excluded: u8,
 }
 
 impl Given {
-    /// The sample points at which everything holds.
+    /// The sample points at which everything holds, but for the facts whose bits are in `ignored`.
     #[inline]
-    pub fn points(&self) -> u8 {
-        self.facts.iter().fold(Samples::ALL & !self.excluded, |points, fact| points & fact.1)
+    pub fn points(&self, ignored: u32) -> u8 {
+        let facts = self.facts.iter().enumerate().filter(|(index, _)| ignored >> index & 1 == 0);
+        facts.fold(!self.excluded, |points, (_, fact)| points & fact.1)
     }
 
     pub fn has(&self, cond: Cond) -> bool {
         self.conds.contains(&cond)
-    }
-
-    pub fn without(&self, fact: usize) -> Given {
-        let mut rest = self.clone();
-        rest.facts.remove(fact);
-        rest
     }
 }
 
@@ -249,20 +244,6 @@ impl Algebra {
                 self.and(parts.0, parts.1).is(!cond.negated)
             };
         }
-        if let Some(holds) = self.decide_given(cond, given) {
-            return Cond::constant(holds);
-        }
-        let (Form::AtMost(base, limit) | Form::Equals(base, limit)) = form else { return cond };
-        let refined = self.refine_value(Value::of(base), given, reach);
-        if refined == Value::of(base) {
-            return cond;
-        }
-        let refined = self.linear(refined).plus(-limit);
-        let refined = if let Form::AtMost(..) = form {
-            self.at_most_zero(refined)
-        } else {
-            self.is_zero(refined)
-        };
-        refined.is(!cond.negated)
+        self.decide_given(cond, given).map_or(cond, Cond::constant)
     }
 }

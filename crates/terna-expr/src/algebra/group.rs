@@ -30,12 +30,23 @@ impl Writer<'_> {
             return self.constant(constant, ty);
         }
         let whole = self.group(parts, constant != 0, ty);
-        if whole.factor == -1 || whole.factor < 0 && constant != 0 {
-            let (constant, scaled) =
-                (self.constant(constant, ty), self.scale(whole.node, -whole.factor, ty));
+        self.finish(whole.node, whole.factor, constant, ty)
+    }
+
+    /// `node*factor + constant`
+    pub fn finish(&mut self, node: Node, factor: i64, constant: i64, ty: Type) -> Node {
+        if let (Some((Op::Div, [a, divisor, _])), -1, 0) =
+            (self.graph.parts(node), factor, constant)
+            && let Some(bits) = self.graph.as_constant(divisor)
+        {
+            let divisor = self.constant(-ty.elem.signed(bits), ty);
+            return self.apply(Op::Div, a, divisor);
+        }
+        if factor == -1 || factor < 0 && constant != 0 {
+            let (constant, scaled) = (self.constant(constant, ty), self.scale(node, -factor, ty));
             return self.apply(Op::Sub, constant, scaled);
         }
-        let scaled = self.scale(whole.node, whole.factor, ty);
+        let scaled = self.scale(node, factor, ty);
         if constant == 0 {
             return scaled;
         }
@@ -56,7 +67,9 @@ impl Writer<'_> {
         if let [only] = parts[..] {
             return only;
         }
-        if let Some(written) = self.recall(parts) {
+        if let Some(written) =
+            self.recall(parts).filter(|whole| may_negate || whole.factor != -1 || parts.len() > 2)
+        {
             return written;
         }
         let start = self.memory.parts.len();

@@ -17,7 +17,7 @@ pub(super) struct Term {
 /// Terms in order of rank, none of them zero, plus a constant.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Linear {
-    pub(super) terms: SmallVec<[Term; 8]>,
+    pub(super) terms: SmallVec<[Term; 6]>,
     pub(super) offset: i128,
 }
 
@@ -91,8 +91,8 @@ impl Linear {
 
 impl Algebra {
     #[inline]
-    fn product_of(&self, a: i64, b: i64) -> i64 {
-        self.small(i128::from(a) * i128::from(b))
+    pub(super) fn product_of(&self, a: i64, b: i64) -> i64 {
+        self.limited(a.checked_mul(b))
     }
 
     #[inline]
@@ -132,7 +132,11 @@ impl Algebra {
     }
 
     /// A product that may be as large as a 64-bit type's bounds, unlike a coefficient.
-    fn wide_product(&self, offset: i128, factor: i64) -> i128 {
+    #[inline]
+    pub(super) fn wide_product(&self, offset: i128, factor: i64) -> i128 {
+        if factor == 1 {
+            return offset;
+        }
         let product = offset.saturating_mul(factor.into());
         if product.unsigned_abs() < 1 << 100 { product } else { self.small(product).into() }
     }
@@ -165,7 +169,7 @@ impl Algebra {
             }
             match sum.terms.get_mut(at) {
                 Some(other) if other.atom == term.atom && other.factor == -factor => {
-                    drop(sum.terms.remove(at))
+                    sum.terms.remove(at);
                 }
                 Some(other) if other.atom == term.atom => {
                     other.factor = self.small((other.factor + factor).into())
@@ -241,18 +245,14 @@ impl Algebra {
 
     #[inline]
     fn sum_rank(terms: &[Term]) -> Rank {
-        let key =
-            terms.iter().fold(0, |key, term| mix(key, term.rank.varied(term.factor as u64).hash()));
+        let key = terms.iter().fold(0, |key, term| mix(key ^ term.rank.hash(), term.factor as u64));
         terms[0].rank.varied(key)
     }
 
     /// The sum with these primitive terms, if it has been made.
     #[inline]
     pub(super) fn find_sum(&self, terms: &[Term]) -> Option<Id> {
-        let rank = Algebra::sum_rank(terms);
-        self.interned
-            .find(rank.hash(), |&id| self[id].rank == rank && self.terms(id) == terms)
-            .copied()
+        self.find_by(Algebra::sum_rank(terms), |id| self.terms(id) == terms)
     }
 
     /// The sum as a value, with its terms as they stand.
@@ -309,6 +309,7 @@ impl Algebra {
 }
 
 #[cold]
+#[inline(never)]
 fn wide_to_float(value: i128) -> f64 {
     value as f64
 }

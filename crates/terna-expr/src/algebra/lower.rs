@@ -152,6 +152,9 @@ impl Writer<'_> {
         match self.algebra[value.base].form {
             _ if value.is_constant() => self.constant(value.offset, ty),
             Form::Leaf(node, _) if value == Value::of(value.base) => self.broadcast(node, ty.lanes),
+            Form::Leaf(node, _) if !ty.is_vector() => {
+                self.finish(node, value.scale, value.offset, ty)
+            }
             _ => self.sum(&self.algebra.linear(value), ty),
         }
     }
@@ -227,8 +230,10 @@ impl Writer<'_> {
         } else {
             (sign, factor * sign)
         };
-        let shift =
-            self.algebra.affine(Value::constant(note.hints.shifts[0].remainder), scale, 0).offset;
+        let shift = self
+            .algebra
+            .affine(Value::constant(note.hints.shifts(scale)[0].remainder), scale, 0)
+            .offset;
         Plan { atom, factor, scale, shift, written: None }
     }
 
@@ -240,7 +245,7 @@ impl Writer<'_> {
         let (hints, shift) = (self.hints(plan.atom), plan.shift + amount / plan.factor);
         let listed = || {
             shift % plan.scale == 0
-                && hints.shifts.iter().any(|shifts| shifts.contains(shift / plan.scale))
+                && hints.shifts(plan.scale).iter().any(|shifts| shifts.contains(shift / plan.scale))
         };
         let is_free = hints.absorbs_all(plan.scale) || listed();
         if is_free {
@@ -261,7 +266,8 @@ impl Writer<'_> {
                 .rev()
                 .find(|plan| plan.written.is_none() && self.hints(plan.atom).sign == 0)
         {
-            (plan.factor, plan.scale, plan.shift) = (-plan.factor, -plan.scale, -plan.shift);
+            let opposite = self.plan(plan.atom, -plan.factor * plan.scale, ty);
+            *plan = Plan { factor: -opposite.factor, ..opposite };
         }
         let shifts = plans.iter().map(|plan| i128::from(plan.factor) * i128::from(plan.shift));
         let mut rest = self.algebra.small(shifts.fold(sum.offset, i128::saturating_sub));
@@ -269,7 +275,7 @@ impl Writer<'_> {
         let has_room = if is_compared {
             !has(&plans, 1) || !has(&plans, -1) || rest == 1
         } else {
-            !has(&plans, 1)
+            plans.iter().all(|plan| plan.factor == -1)
         };
         if rest != 0 && !has_room {
             let mut leftovers = 0..=i64::from(is_compared);
@@ -312,7 +318,7 @@ impl Writer<'_> {
             Form::Quotient(a, b) => binary(Op::Div, a, b),
             Form::Remainder(a, b) => binary(Op::Mod, a, b),
             Form::Product(a, b) => {
-                let (of_a, of_b) = (self.shape(a), self.shape(b));
+                let (of_a, of_b) = (self.factor_shape(a), self.factor_shape(b));
                 let takes_scale =
                     if scale.abs() > 1 { of_a.scalable } else { !of_a.negative && !of_a.positive };
                 let (a, b, rigid) = if takes_scale { (a, b, of_b) } else { (b, a, of_a) };
@@ -357,7 +363,9 @@ impl Writer<'_> {
         };
         let node = self.cond(Cond { negated, ..cond });
         match self.graph.parts(node) {
-            Some((Op::Le, [a, b, _])) if note.nodes == [None; 2] && note.uses == 1 => {
+            Some((Op::Le, [a, b, _]))
+                if self.graph.ty(a).is_int() && note.nodes == [None; 2] && note.uses == 1 =>
+            {
                 (self.graph.intern(Op::Lt, self.graph.ty(node), &[b, a]), !negated)
             }
             _ => (node, negated),
@@ -429,11 +437,25 @@ impl Writer<'_> {
         let ty = Type { elem: Elem::Exact(entry.bits.max(32)), lanes: entry.lanes };
         let sum = self.algebra.linear(Value::of(base)).plus(-limit);
         let (mut parts, mut rest) = self.parts(&sum, ty, true);
-        self.share(&mut parts, ty);
+        // Sharing must not leave `a - b <= 0`, which overflows where `a <= b` does not.
+        let has_two_sides = |parts: &Parts| {
+            parts.iter().any(|part| part.factor.signum() != parts[0].factor.signum())
+        };
+        let mut shared = parts.clone();
+        self.share(&mut shared, ty);
+        if has_two_sides(&shared) || !has_two_sides(&parts) {
+            parts = shared;
+        }
         let (mut left, mut right): (Parts, Parts) =
             parts.iter().copied().partition(|part| part.factor > 0);
         right.iter_mut().for_each(|part| (part.factor, part.term) = (-part.factor, -part.term));
-        if op == Op::Le && rest > 0 && !left.is_empty() {
+        // Ranges are half open, as in `0 <= i && i < 8`, except that a bound of 0 is kept.
+        let is_strict = match (left.is_empty(), right.is_empty()) {
+            (_, true) => rest != 0 && ty.elem.lane_of((1 - rest).into()).is_some(),
+            (true, _) => rest == 1,
+            _ => rest > 0,
+        };
+        if op == Op::Le && is_strict {
             (op, rest) = (Op::Lt, rest - 1);
         }
         let on_left = left.is_empty() || !right.is_empty() && rest > 0;

@@ -9,6 +9,7 @@
 
 mod assume;
 mod bound;
+mod cap;
 mod condition;
 mod describe;
 mod division;
@@ -28,8 +29,6 @@ mod sum;
 use std::cell::Cell;
 use std::ops::{Index, Neg, Not};
 
-use hashbrown::HashTable;
-
 use self::assume::Assumptions;
 use self::given::Given;
 pub(crate) use self::linear::Linear;
@@ -38,6 +37,7 @@ pub(crate) use self::lower::Lowering;
 pub(crate) use self::samples::Samples;
 pub(crate) use self::solve::{Model, Outcome};
 use crate::facts::{Span, Stride};
+use crate::interner::Interner;
 use crate::rank::{Rank, mix};
 use crate::{Intrinsic, Node, Op, Type};
 
@@ -186,7 +186,10 @@ pub(crate) struct Checkpoint {
 pub(crate) struct Algebra {
     entries: Vec<Entry>,
     terms: Vec<Term>,
-    interned: HashTable<Id>,
+    /// Of every entry but the first.
+    interned: Interner,
+    /// The terms of the claims that a proof is working on.
+    claims: Vec<Term>,
     assumptions: Assumptions,
     /// Set when a coefficient passes [`LIMIT`], after which results are meaningless.
     overflowed: Cell<bool>,
@@ -214,7 +217,8 @@ impl Default for Algebra {
         Algebra {
             entries: vec![zero],
             terms: Vec::new(),
-            interned: HashTable::new(),
+            interned: Interner::default(),
+            claims: Vec::new(),
             assumptions: Assumptions::default(),
             overflowed: Cell::new(false),
             steps: MAX_STEPS,
@@ -243,17 +247,7 @@ impl Algebra {
         self.retract(checkpoint.changes);
         let Some(first) = self.entries.get(checkpoint.entries) else { return };
         self.terms.truncate(first.start as usize);
-        if checkpoint.entries == 1 {
-            self.interned.clear();
-        } else {
-            for (index, entry) in self.entries.iter().enumerate().skip(checkpoint.entries) {
-                if let Ok(slot) =
-                    self.interned.find_entry(entry.rank.hash(), |id| id.index() == index)
-                {
-                    slot.remove();
-                }
-            }
-        }
+        self.interned.truncate(checkpoint.entries - 1);
         self.entries.truncate(checkpoint.entries);
     }
 
@@ -314,25 +308,29 @@ impl Algebra {
 
     #[inline]
     fn small(&self, number: i128) -> i64 {
-        if (-i128::from(LIMIT)..=LIMIT.into()).contains(&number) {
-            return number as i64;
-        }
-        self.overflowed.set(true);
-        1
+        self.limited(number.try_into().ok())
+    }
+
+    #[inline]
+    fn limited(&self, number: Option<i64>) -> i64 {
+        number.filter(|number| (-LIMIT..=LIMIT).contains(number)).unwrap_or_else(|| {
+            self.overflowed.set(true);
+            1
+        })
     }
 
     /// `value*factor + shift`
     #[inline]
     pub fn affine(&self, value: Value, factor: i64, shift: i64) -> Value {
-        let wide = i128::from(factor);
-        let offset = self.small(i128::from(value.offset) * wide + i128::from(shift));
-        let scale = self.small(i128::from(value.scale) * wide);
+        let offset = self
+            .limited(value.offset.checked_mul(factor).and_then(|offset| offset.checked_add(shift)));
+        let scale = self.product_of(value.scale, factor);
         Value { base: if scale == 0 { Id::ZERO } else { value.base }, scale, offset }
     }
 
     #[inline]
     pub fn shift(&self, value: Value, shift: i64) -> Value {
-        Value { offset: self.small(i128::from(value.offset) + i128::from(shift)), ..value }
+        Value { offset: self.limited(value.offset.checked_add(shift)), ..value }
     }
 
     #[inline]
@@ -346,7 +344,11 @@ impl Algebra {
         self[value.base].span.scale(value.scale).plus(Span::point(value.offset))
     }
 
+    #[inline]
     pub fn stride(&self, value: Value) -> Stride {
+        if self[value.base].stride.modulus == 1 {
+            return Stride::new(value.scale.abs(), value.offset);
+        }
         self[value.base].stride.scale(value.scale).plus(Stride::point(value.offset))
     }
 
@@ -438,7 +440,7 @@ impl Algebra {
     fn opaque(&mut self, form: Form, rank: Rank, ty: Type, span: Span, stride: Stride) -> Id {
         let (cost, rank) = (rank.depth().min(4), rank.as_leaf());
         self.find(form, rank).unwrap_or_else(|| {
-            let samples = Samples::draw(rank.hash(), span, stride);
+            let samples = Samples::draw(mix(rank.hash(), 0), span, stride);
             let (lanes, bits) = (ty.lanes, ty.bits() as u8);
             self.push_atom(Entry {
                 form,
@@ -472,17 +474,21 @@ impl Algebra {
 
     #[inline]
     fn find(&self, form: Form, rank: Rank) -> Option<Id> {
+        self.find_by(rank, |id| self[id].form == form)
+    }
+
+    #[inline(always)]
+    fn find_by(&self, rank: Rank, is_it: impl Fn(Id) -> bool) -> Option<Id> {
         self.interned
-            .find(rank.hash(), |&id| self[id].rank == rank && self[id].form == form)
-            .copied()
+            .find(rank.hash(), |index| is_it(Id(index as u32 + 1)))
+            .map(|index| Id(index + 1))
     }
 
     #[inline]
     fn push(&mut self, entry: Entry) -> Id {
-        let (id, hash) = (Id(self.entries.len() as u32), entry.rank.hash());
+        self.interned.push(entry.rank.hash());
         self.entries.push(entry);
-        self.interned.insert_unique(hash, id, |id| self.entries[id.index()].rank.hash());
-        id
+        Id(self.entries.len() as u32 - 1)
     }
 
     #[inline]

@@ -11,13 +11,15 @@ pub(super) struct GaveUp;
 
 type Solution = Result<Option<Vec<i64>>, GaveUp>;
 
-const MAX_ROWS: usize = 400;
+const MAX_ROWS: usize = 250;
 
 /// Rows that each say `row[0] + row[1]*x[1] + row[2]*x[2] + ... <= 0`. In a solution `x[0]` is 1.
 #[derive(Clone)]
 pub(super) struct System {
     width: usize,
     cells: Vec<i64>,
+    /// Whether two rows may be opposites.
+    may_have_equation: bool,
 }
 
 fn checked(value: i128) -> Result<i64, GaveUp> {
@@ -26,7 +28,11 @@ fn checked(value: i128) -> Result<i64, GaveUp> {
 
 impl System {
     pub fn new(variables: usize) -> System {
-        System { width: variables + 1, cells: Vec::with_capacity(16 * (variables + 1)) }
+        System {
+            width: variables + 1,
+            cells: Vec::with_capacity(16 * (variables + 1)),
+            may_have_equation: false,
+        }
     }
 
     fn rows(&self) -> impl Iterator<Item = &[i64]> + Clone {
@@ -48,49 +54,60 @@ impl System {
         let parallel = |other: &[i64], sign: i64| {
             other[1..].iter().zip(&row[1..]).all(|(&a, &b)| a == b * sign)
         };
-        if self.rows().any(|other| other[0].saturating_add(row[0]) > 0 && parallel(other, -1)) {
-            return false;
+        let lead = 1 + row[1..].iter().take_while(|&&factor| factor == 0).count();
+        let mut is_new = true;
+        for other in self.cells.chunks_exact_mut(self.width) {
+            if other[lead] == row[lead] && parallel(other, 1) {
+                (other[0], is_new) = (other[0].max(row[0]), false);
+            } else if other[lead] == -row[lead] && parallel(other, -1) {
+                match other[0].saturating_add(row[0]) {
+                    1.. => return false,
+                    0 => self.may_have_equation = true,
+                    _ => {}
+                }
+            }
         }
-        match self.cells.chunks_exact_mut(self.width).find(|other| parallel(other, 1)) {
-            Some(other) => other[0] = other[0].max(row[0]),
-            None => self.cells.extend_from_slice(row),
+        if is_new {
+            self.cells.extend_from_slice(row);
         }
         true
     }
 
-    /// A solution, or `None` if there is none. Each row that is made uses up `fuel`.
+    /// A solution, or `None` if there is none. The work done is taken from `fuel`.
     pub fn solve(&self, fuel: &mut u32) -> Solution {
-        *fuel = fuel.checked_sub(1 + self.rows().count() as u32).ok_or(GaveUp)?;
+        let rows = self.cells.len() / self.width;
+        *fuel = fuel.saturating_sub((1 + rows * rows.div_ceil(16)) as u32);
+        if *fuel == 0 || rows > MAX_ROWS {
+            return Err(GaveUp);
+        }
         if self.cells.is_empty() {
             let mut origin = vec![0; self.width];
             origin[0] = 1;
             return Ok(Some(origin));
         }
-        if self.cells.len() > MAX_ROWS * self.width {
-            return Err(GaveUp);
-        }
         let is_equation =
             |row: &&[i64]| self.rows().any(|other| other.iter().zip(*row).all(|(&a, &b)| a == -b));
-        let (column, equation) = match self.rows().find(is_equation) {
-            Some(row) => {
-                let least = (1..self.width)
-                    .filter(|&column| row[column] != 0)
-                    .min_by_key(|&column| row[column].abs());
-                let column = least.ok_or(GaveUp)?;
-                if row[column].abs() > 1 {
-                    return self.reduce_equation(row, column, fuel);
+        let (column, equation) =
+            match self.rows().filter(|_| self.may_have_equation).find(is_equation) {
+                Some(row) => {
+                    let least = (1..self.width)
+                        .filter(|&column| row[column] != 0)
+                        .min_by_key(|&column| row[column].abs());
+                    let column = least.ok_or(GaveUp)?;
+                    if row[column].abs() > 1 {
+                        return self.reduce_equation(row, column, fuel);
+                    }
+                    (column, Some(row))
                 }
-                (column, Some(row))
-            }
-            None => (
-                (1..self.width)
-                    .filter_map(|column| Some((self.price(column)?, column)))
-                    .min()
-                    .ok_or(GaveUp)?
-                    .1,
-                None,
-            ),
-        };
+                None => (
+                    (1..self.width)
+                        .filter_map(|column| Some((self.price(column)?, column)))
+                        .min()
+                        .ok_or(GaveUp)?
+                        .1,
+                    None,
+                ),
+            };
         for dark in [false, true] {
             match self
                 .shadow(column, equation, dark)?
@@ -125,7 +142,8 @@ impl System {
         equation: Option<&[i64]>,
         dark: bool,
     ) -> Result<Option<System>, GaveUp> {
-        let mut shadow = System::new(self.width - 1);
+        let mut shadow =
+            System { may_have_equation: self.may_have_equation, ..System::new(self.width - 1) };
         self.rows()
             .filter(|row| row[column] == 0)
             .for_each(|row| shadow.cells.extend_from_slice(row));
@@ -134,7 +152,7 @@ impl System {
                 row.iter().zip(equation).all(|(&a, &b)| a == b * row[column] * equation[column])
             })
         };
-        let mut combined = vec![0; self.width];
+        let mut combined = smallvec::SmallVec::<[i64; 32]>::from_elem(0, self.width);
         for lower in self.rows().filter(|row| row[column] < 0) {
             for upper in self.rows().filter(|row| row[column] > 0) {
                 let (a, b) = (i128::from(upper[column]), i128::from(-lower[column]));

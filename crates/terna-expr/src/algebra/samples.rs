@@ -36,7 +36,7 @@ impl Samples {
     pub fn draw(seed: u64, span: Span, stride: Stride) -> Samples {
         let bytes = seed.to_le_bytes();
         let drawn = Samples(array::from_fn(|i| round(f64::from(bytes[i] as i8) * REACH[i])));
-        if stride == Stride::ANY && span.covers(Span::new(-4096, 4096)) {
+        if stride.modulus == 1 && span.covers(Span::new(-4096, 4096)) {
             return drawn;
         }
         let step = i128::from(stride.modulus.max(1));
@@ -84,7 +84,10 @@ impl Samples {
 
     #[inline]
     fn mask(&self, other: &Samples, test: impl Fn(f64, f64) -> bool) -> u8 {
-        (0..COUNT).fold(0, |mask, i| mask | u8::from(test(self.0[i], other.0[i])) << i)
+        // In this form it compiles to vector comparisons.
+        let bits: [u64; COUNT] =
+            array::from_fn(|i| u64::from(test(self.0[i], other.0[i])).wrapping_neg() & 1 << i);
+        bits.into_iter().fold(0, |mask, bit| mask | bit) as u8
     }
 
     /// The points at which the value is greater than `limit`.

@@ -1,5 +1,6 @@
 //! Selects.
 
+use super::product::Factors;
 use super::{Algebra, Cond, Form, Linear, Value};
 
 impl Algebra {
@@ -42,11 +43,10 @@ impl Algebra {
 
     fn reduce_select(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
         let (then, otherwise) = (&self.given(cond), &self.given(!cond));
-        if self.same(a, b, then) {
-            return self.by("the arms agree where the condition holds", b);
-        }
-        if self.same(a, b, otherwise) {
-            return self.by("the arms agree where the condition fails", a);
+        let mut choices = [(then, b), (otherwise, a)];
+        choices.sort_by_key(|choice| self.cost(choice.1));
+        if let Some((_, arm)) = choices.into_iter().find(|choice| self.same(a, b, choice.0)) {
+            return self.by("one arm is right in both cases", arm);
         }
         if let Some(chosen) = self.factor_arms(cond, a, b) {
             return self.by("an operation leaves a select", chosen);
@@ -62,6 +62,11 @@ impl Algebra {
                         .by("a select is a minimum or maximum", self.affine(least, sign, 0));
                 }
             }
+        }
+        if a.base == b.base && a.offset == b.offset && a.scale.abs().min(b.scale.abs()) > 1 {
+            let factor = self.select(cond, Value::constant(a.scale), Value::constant(b.scale));
+            let product = self.product(factor, Value::of(a.base));
+            return self.by("an operation leaves a select", self.shift(product, a.offset));
         }
         let refined = (self.refine(a, then), self.refine(b, otherwise));
         if refined != (a, b)
@@ -131,7 +136,8 @@ impl Algebra {
     }
 
     fn factor_product(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
-        self.factors(Value::of(a.base)).into_iter().find_map(|factor| {
+        let factors = self.factors(Value::of(a.base));
+        let products = factors.into_iter().filter_map(|factor| {
             let [mut p, mut q] = [a, b].map(|arm| self.linear(self.shift(arm, -a.offset)));
             let quotients = [self.factor_out(&mut p, factor), self.factor_out(&mut q, factor)];
             if p != Linear::default() || q != p {
@@ -141,7 +147,8 @@ impl Algebra {
             let chosen = self.select(cond, p, q);
             let product = self.product(chosen, factor);
             Some(self.shift(product, a.offset))
-        })
+        });
+        products.collect::<Factors>().into_iter().min_by_key(|&product| self.cost(product))
     }
 
     /// `select(c, min(x, z), min(y, z))` is `min(select(c, x, y), z)`.

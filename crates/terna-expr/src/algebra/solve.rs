@@ -10,8 +10,10 @@ use super::omega::{GaveUp, System};
 use super::{Algebra, Cond, Form, Id, Linear, Value};
 use crate::facts::Span;
 
-/// The rows that one question may make, and the cases that it may nest.
+/// The work that one question may take, of which a split on a product or a variable divisor is
+/// charged much because such splits can go on for ever, and the cases that it may nest.
 const FUEL: u32 = 400_000;
+const NONLINEAR_SPLIT: u32 = FUEL / 40;
 const MAX_DEPTH: u32 = 96;
 const MAX_UNKNOWNS: usize = 200;
 
@@ -160,7 +162,9 @@ impl Algebra {
                     self.equate(problem, zero);
                 }
                 // Its cases speak of the quotient.
-                Form::Remainder(a, b) => drop(self.intern(Form::Quotient(a, b))),
+                Form::Remainder(a, b) => {
+                    self.intern(Form::Quotient(a, b));
+                }
                 Form::Tagged(_, a) => self.equate(problem, self.difference(this, a)),
                 _ => {}
             }
@@ -243,7 +247,11 @@ impl Algebra {
         } else {
             let wrong = values()
                 .find(|&(atom, value)| !is_free(atom) && self.compute(&mut model, atom) != value);
-            wrong.map_or(Vec::new(), |(atom, _)| self.cases(atom, &mut model))
+            let Some((atom, _)) = wrong else { return Outcome::Unknown };
+            if !matches!(self[atom].form, Form::Min(..) | Form::Select(..)) {
+                *fuel = fuel.saturating_sub(NONLINEAR_SPLIT);
+            }
+            self.cases(atom, &mut model)
         };
         let mut outcome = if cases.is_empty() { Outcome::Unknown } else { Outcome::Impossible };
         for Case(rows, cond) in cases {
@@ -252,6 +260,7 @@ impl Algebra {
             self.require(&mut branch, cond);
             match self.search(branch, goals, fuel, depth + 1) {
                 Outcome::Impossible => {}
+                Outcome::Unknown if *fuel == 0 => return Outcome::Unknown,
                 Outcome::Unknown => outcome = Outcome::Unknown,
                 possible => return possible,
             }

@@ -18,17 +18,25 @@ pub(super) struct Hints {
     pub sign: i64,
     /// Whether a constant factor costs nothing.
     pub scalable: bool,
-    pub shifts: Shifts,
+    /// When it is written as itself, and as its negation.
+    shifts: [Shifts; 2],
     /// For a condition, the `!` operations in it and in its negation.
     pub negations: [u32; 2],
 }
 
 impl Hints {
-    pub const RIGID: Hints = Hints { sign: 1, scalable: false, shifts: NONE, negations: [0; 2] };
+    pub const RIGID: Hints =
+        Hints { sign: 1, scalable: false, shifts: [NONE; 2], negations: [0; 2] };
 
-    /// Whether the atom times `factor` can absorb any constant at all.
-    pub fn absorbs_all(&self, factor: i64) -> bool {
-        self.shifts[0].modulus == 1 && (self.scalable || factor.abs() == 1)
+    /// The shifts of the atom when it is written as this multiple of itself.
+    #[inline]
+    pub fn shifts(&self, scale: i64) -> &Shifts {
+        &self.shifts[usize::from(scale < 0)]
+    }
+
+    /// Whether that multiple of the atom can absorb any constant at all.
+    pub fn absorbs_all(&self, scale: i64) -> bool {
+        self.shifts(scale)[0].modulus == 1 && (self.scalable || scale.abs() == 1)
     }
 }
 
@@ -40,17 +48,14 @@ pub(super) struct Shape {
     /// Whether its negation must.
     pub positive: bool,
     pub scalable: bool,
-    pub shifts: Shifts,
+    shifts: [Shifts; 2],
 }
 
 impl Shape {
     /// The operations that the value needs beyond its terms, and its shifts, with this sign.
     fn signed(&self, sign: i64) -> (u32, Shifts) {
-        if if sign > 0 { self.negative } else { self.positive } {
-            (1, ANY)
-        } else {
-            (0, self.shifts)
-        }
+        let subtracts = if sign > 0 { self.negative } else { self.positive };
+        if subtracts { (1, ANY) } else { (0, self.shifts[usize::from(sign < 0)]) }
     }
 }
 
@@ -61,36 +66,54 @@ pub(super) trait Hinted {
 
     fn shape(&self, value: Value) -> Shape {
         let terms = self.algebra().terms(value.base);
-        let mut shape = Shape {
-            negative: !terms.is_empty(),
-            positive: !terms.is_empty(),
-            scalable: true,
-            shifts: ANY,
-        };
-        let (mut default, mut free) = (-value.offset, terms.is_empty());
-        // What one term can add to the default.
-        let mut extra = Stride::point(0);
+        let has_terms = !terms.is_empty();
+        let mut shape =
+            Shape { negative: has_terms, positive: has_terms, scalable: true, shifts: [ANY; 2] };
+        let mut is_symmetric = true;
         for term in terms {
             let (hints, factor) = (self.hints(term.atom), term.factor.saturating_mul(value.scale));
             let sign = if factor.abs() > 1 { 0 } else { hints.sign * factor };
             shape.negative &= sign < 0;
             shape.positive &= sign > 0;
             shape.scalable &= hints.scalable || factor.abs() > 1;
-            free |= hints.absorbs_all(factor)
-                || terms.len() == 1 && matches!(self.algebra()[term.atom].form, Form::Steps(..));
-            let [first, second] = hints.shifts;
+            is_symmetric &= hints.sign != 0;
+        }
+        if has_terms {
+            let shifts = self.shifts(value, 1);
+            shape.shifts = [shifts, if is_symmetric { shifts } else { self.shifts(value, -1) }];
+        }
+        shape
+    }
+
+    /// The shifts of a value that is written with this sign.
+    fn shifts(&self, value: Value, sign: i64) -> Shifts {
+        let terms = self.algebra().terms(value.base);
+        // The shift with each term at its own default, and what one term can add to that.
+        let (mut default, mut extra) = (-value.offset, Stride::point(0));
+        for term in terms {
+            let (hints, factor) = (self.hints(term.atom), term.factor.saturating_mul(value.scale));
+            let is_ramp =
+                terms.len() == 1 && matches!(self.algebra()[term.atom].form, Form::Steps(..));
+            if is_ramp || hints.absorbs_all(factor.saturating_mul(sign)) {
+                return ANY;
+            }
+            let [first, second] = *hints.shifts(factor.signum() * sign);
             default = default.wrapping_add(first.remainder.wrapping_mul(factor));
             if first.modulus != 0 {
                 extra = Stride::new(first.modulus, 0).scale(factor);
             } else if second != first && extra.modulus == 0 {
-                extra = second.plus(Stride::point(-first.remainder)).scale(factor);
+                extra = second.plus(Stride::point(first.remainder.wrapping_neg())).scale(factor);
             }
         }
-        if !free {
-            let (first, second) = (Stride::point(default), extra.plus(Stride::point(default)));
-            shape.shifts = if extra.modulus == 0 { [first, second] } else { [second; 2] };
-        }
-        shape
+        let (first, second) = (Stride::point(default), extra.plus(Stride::point(default)));
+        if extra.modulus == 0 { [first, second] } else { [second; 2] }
+    }
+
+    /// The shape of a factor, whose constant cannot move and so makes either sign free.
+    fn factor_shape(&self, factor: Value) -> Shape {
+        let shape = self.shape(factor);
+        let has_constant = !shape.shifts[0].iter().any(|shifts| shifts.contains(0));
+        if has_constant { Shape { negative: false, positive: false, ..shape } } else { shape }
     }
 
     /// The hints for a form whose operands have theirs.
@@ -121,7 +144,7 @@ pub(super) trait Hinted {
                 Hints { sign, shifts, ..Hints::RIGID }
             }
             Form::Product(a, b) => {
-                let [a, b] = [a, b].map(|factor| self.shape(factor));
+                let [a, b] = [a, b].map(|factor| self.factor_shape(factor));
                 let sign = |shape: Shape| i64::from(shape.positive) - i64::from(shape.negative);
                 Hints {
                     sign: sign(a) * sign(b),
@@ -144,15 +167,23 @@ pub(super) trait Hinted {
     }
 }
 
-fn cheaper_sign(cost: impl Fn(i64) -> (u32, Shifts)) -> (i64, Shifts) {
+/// The sign that costs less, or 0, and the shifts for each sign that may then be used.
+fn cheaper_sign(cost: impl Fn(i64) -> (u32, Shifts)) -> (i64, [Shifts; 2]) {
     let (positive, negative) = (cost(1), cost(-1));
-    let sign = negative.0.cmp(&positive.0) as i64;
-    (sign, if sign < 0 { negative.1 } else { positive.1 })
+    match negative.0.cmp(&positive.0) as i64 {
+        0 => (0, [positive.1, negative.1]),
+        1 => (1, [positive.1; 2]),
+        _ => (-1, [negative.1; 2]),
+    }
 }
 
 fn common(a: Shifts, b: Shifts) -> Option<Shifts> {
     if a[0].modulus == 1 || b[0].modulus == 1 {
         return Some(if a[0].modulus == 1 { b } else { a });
+    }
+    if a.iter().chain(&b).all(|shifts| shifts.modulus == 0) {
+        let shared = a.map(|shift| b.contains(&shift).then_some(shift));
+        return Some([shared[0].or(shared[1])?, shared[1].or(shared[0])?]);
     }
     let mut shared = a.iter().flat_map(|a| b.iter().filter_map(|&b| a.intersect(b)));
     let first = shared.next()?;

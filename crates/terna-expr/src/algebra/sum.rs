@@ -33,6 +33,11 @@ impl Algebra {
     }
 
     fn combine(&mut self, sum: &Linear) -> Option<Linear> {
+        if let [only] = sum.terms[..]
+            && !matches!(self[only.atom].form, Form::Div(a, _) if self[a.base].stride.modulus != 1)
+        {
+            return None;
+        }
         let compound =
             sum.terms.iter().take(MAX_COMBINED).take_while(|term| term.rank.depth() > 0).count();
         for index in 0..compound {
@@ -83,18 +88,29 @@ impl Algebra {
                 let arms = (self.add(p, r), self.add(q, s));
                 Some(("selects on one condition add", self.select(cond, arms.0, arms.1)))
             }
-            (Form::Min(p, q), Form::Min(r, s)) if a.factor == -b.factor => {
-                // `min(p, q)` is `q + min(p - q, 0)`, so equal gaps between the arms cancel.
-                let gap = self.difference(p, q);
-                if let Some(arm) =
-                    [(r, s), (s, r)].into_iter().find(|&(r, s)| self.difference(r, s) == gap)
+            (Form::Div(p, divisor), Form::Div(q, other))
+                if (divisor, p.base, p.scale, a.factor) == (other, q.base, q.scale, -b.factor) =>
+            {
+                // `p/d - q/d` is `(p - q + q%d)/d`.
+                let (p, q) = if a.factor > 0 { (p, q) } else { (q, p) };
+                let remainder = self.rem(q, divisor);
+                let quotient = self.div(self.shift(remainder, p.offset - q.offset), divisor);
+                let is_cheaper = self.cost(quotient) <= self[a.atom].cost + self[b.atom].cost;
+                is_cheaper.then(|| {
+                    ("quotients differ by a remainder", self.affine(quotient, a.factor.abs(), 0))
+                })
+            }
+            (Form::Min(..), Form::Min(..)) if a.factor.signum() != b.factor.signum() => {
+                let (added, taken) = if a.factor > 0 { (of_a, of_b) } else { (of_b, of_a) };
+                if let Some(clamp) =
+                    self.difference_of_minima(self.as_min(added)?, self.as_min(-taken)?)
                 {
-                    let difference = self.add(q, -arm.1);
-                    return Some(("extrema differ by a sum", self.affine(difference, a.factor, 0)));
+                    let is_cheaper = self.cost(clamp) <= self[a.atom].cost + self[b.atom].cost;
+                    return is_cheaper.then_some(("extrema differ by a clamp", clamp));
                 }
                 let shift = (self.samples(of_a).at(0) + self.samples(of_b).at(0)) as i64 / a.factor;
                 let (first, second) = (Value::of(a.atom), self.shift(Value::of(b.atom), shift));
-                self.same(first, second, &Given::default()).then(|| {
+                (a.factor == -b.factor && self.same(first, second, &Given::default())).then(|| {
                     ("equal extrema cancel", self.affine(Value::constant(shift), a.factor, 0))
                 })
             }
@@ -102,16 +118,53 @@ impl Algebra {
         }
     }
 
-    /// The other terms of `sum` that `part` would cancel.
-    fn cancelled_by(&self, sum: &Linear, part: Value) -> Linear {
+    /// `min(p, q) - min(r, s)`, if the gaps between their arms differ by a constant.
+    fn difference_of_minima(&mut self, [p, q]: [Value; 2], [r, s]: [Value; 2]) -> Option<Value> {
+        let is_steady = |r, s| {
+            let change = self
+                .samples(p)
+                .plus(&self.samples(q), -1.0)
+                .plus(&self.samples(r), -1.0)
+                .plus(&self.samples(s), 1.0);
+            change.at(0) == change.at(7)
+        };
+        let (r, s) = [(r, s), (s, r)].into_iter().find(|&(r, s)| is_steady(r, s))?;
+        let (gap, other) = (self.difference(p, q), self.difference(r, s));
+        if gap.terms != other.terms {
+            return None;
+        }
+
+        // `min(p, q)` is `q + min(gap, 0)`, and `min(r, s)` is `s + min(gap + step, 0)`.
+        let step = self.small(other.offset - gap.offset);
+        let gap = self.sum(gap);
+        let ramp = if step > 0 { gap } else { -self.shift(gap, step) };
+        let capped = self.min(ramp, Value::constant((-step).max(0)));
+        let clamp = self.max(capped, Value::constant((-step).min(0)));
+        let outside = self.add(q, -s);
+        Some(self.add(outside, clamp))
+    }
+
+    /// The terms of `sum` that would cancel in `part`, or in the arms of its first atom.
+    fn cancelled_by(&self, sum: &Linear, part: Value, depth: u32) -> Option<Linear> {
+        let inside = self.terms(part.base);
         let cancels = |term: &Term| {
             let opposite = |inner: &Term| {
                 inner.atom == term.atom
                     && inner.factor.checked_mul(-part.scale) == Some(term.factor)
             };
-            self.terms(part.base).iter().take(MAX_COMBINED).any(opposite)
+            inside.iter().take(MAX_COMBINED).any(opposite)
         };
-        Linear { terms: sum.terms.iter().copied().filter(cancels).collect(), offset: 0 }
+        if sum.terms.iter().any(cancels) {
+            return Some(Linear {
+                terms: sum.terms.iter().copied().filter(cancels).collect(),
+                offset: 0,
+            });
+        }
+        let (Form::Min(a, b) | Form::Select(_, a, b)) = self[part.base].form else { return None };
+        let depth = depth.checked_sub(1)?;
+        [a, b]
+            .into_iter()
+            .find_map(|arm| self.cancelled_by(sum, self.affine(arm, part.scale, 0), depth))
     }
 
     /// `x + min(y - x, z)` is `min(y, x + z)`.
@@ -119,10 +172,7 @@ impl Algebra {
         let whole =
             Value { base: sum.terms[index].atom, scale: sum.terms[index].factor, offset: 0 };
         let arms = self.arms(whole)?;
-        let moved = arms
-            .iter()
-            .map(|&arm| self.cancelled_by(sum, arm))
-            .find(|moved| !moved.terms.is_empty())?;
+        let moved = arms.iter().find_map(|&arm| self.cancelled_by(sum, arm, 1))?;
         let [p, q] = arms.map(|arm| {
             let mut arm = self.linear(arm);
             self.add_linear(&mut arm, &moved, 1);
@@ -141,15 +191,20 @@ impl Algebra {
         let Form::Div(_, divisor) = self[atom].form else { return None };
         let numerator = self.numerator(Value { base: atom, scale: factor, offset: 0 })?;
         let inside = self.terms(numerator.base);
-        if !sum
-            .terms
-            .iter()
-            .any(|term| inside.iter().take(MAX_COMBINED).any(|inner| inner.atom == term.atom))
-        {
+        let arms = match self[inside.first()?.atom].form {
+            Form::Min(a, b) => [a, b].map(|arm| self.terms(arm.base)),
+            _ => [&[][..]; 2],
+        };
+        let is_inside = |term: &Term| {
+            [inside, arms[0], arms[1]]
+                .iter()
+                .any(|terms| terms.iter().take(MAX_COMBINED).any(|inner| inner.atom == term.atom))
+        };
+        if !sum.terms.iter().any(is_inside) {
             return None;
         }
+        let (moved, mut result) = sum.without(index).split(is_inside);
         let mut numerator = self.linear(numerator);
-        let (moved, mut result) = sum.without(index).split(|term| numerator.factor(term.atom) != 0);
         self.add_linear(&mut numerator, &moved, divisor);
         let numerator = self.sum(numerator);
         let quotient = self.div(numerator, divisor);
@@ -173,7 +228,12 @@ impl Algebra {
             return None;
         }
         let mut result = sum.without(index);
-        let remainder = self.rem(a, divisor);
+        let mut remainder = self.rem(a, divisor);
+        if a.offset == divisor - 1 && factor > 0 {
+            // Rounding `x` up adds `-x % c`.
+            let added = self.rem(Value { offset: 0, ..-a }, divisor);
+            remainder = self.shift(-added, divisor - 1);
+        }
         self.add_to(&mut result, a, factor / divisor);
         self.add_to(&mut result, remainder, -factor / divisor);
         Some(result)

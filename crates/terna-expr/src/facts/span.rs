@@ -93,7 +93,19 @@ impl Span {
         match factor {
             1 => self,
             -1 => self.negate(),
-            _ => self.corners(Span::point(factor), product),
+            0 => Span::point(0),
+            _ => {
+                Span::new(-self.negate().greatest_multiple(factor), self.greatest_multiple(factor))
+            }
+        }
+    }
+
+    /// The greatest value of `factor` times a member, or something far larger if there is none.
+    #[inline]
+    pub fn greatest_multiple(self, factor: i64) -> i128 {
+        match product(if factor > 0 { self.max } else { self.min }, factor.into()) {
+            large if large > FINITE => Span::INFINITY,
+            multiple => multiple.max(-FINITE),
         }
     }
 
@@ -147,8 +159,13 @@ impl Span {
 fn product(a: i128, b: i128) -> i128 {
     match (i64::try_from(a), i64::try_from(b)) {
         (Ok(a), Ok(b)) => i128::from(a) * i128::from(b),
-        _ => a.saturating_mul(b),
+        _ => wide_product(a, b),
     }
+}
+
+#[cold]
+fn wide_product(a: i128, b: i128) -> i128 {
+    a.saturating_mul(b)
 }
 
 /// `a / b` rounded down, for a positive `b`.

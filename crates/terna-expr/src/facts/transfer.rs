@@ -1,7 +1,5 @@
 //! The facts of a result, from those of the operands.
 
-use smallvec::SmallVec;
-
 use super::{Facts, Span, Stride};
 use crate::{Elem, Fold, Intrinsic, Op, Type, eval};
 
@@ -9,10 +7,10 @@ impl Facts {
     /// What holds of `op` applied to operands with these types and facts.
     pub fn apply(op: Op, result: Type, operands: &[(Type, Facts)]) -> Facts {
         let (elem, (operand, a)) = (result.elem, operands[0]);
-        let constants: Option<SmallVec<[u64; 3]>> =
-            operands.iter().map(|(_, facts)| facts.as_constant()).collect();
         if op.is_lanewise()
-            && let Some(bits) = constants.and_then(|args| eval::lane(op, elem, operand.elem, &args))
+            && let Some(args) =
+                eval::constants(operands.iter().map(|(_, facts)| facts.as_constant()))
+            && let Some(bits) = eval::lane(op, elem, operand.elem, &args)
         {
             return Facts::constant(elem, bits);
         }

@@ -7,7 +7,7 @@ use crate::walk::Walk;
 use crate::{Def, Elem, Graph, Intrinsic, Node, Op, Type};
 
 /// The operands that text shows as expressions: not a shuffle's indices, nor the zero of `abs`.
-#[inline]
+#[inline(always)]
 pub(crate) fn shown_operands(graph: &Graph, node: Node) -> &[Node] {
     match graph.def(node) {
         Def::Apply(Op::Intrinsic(Intrinsic::Shuffle), operands) => &operands[..1],
@@ -174,7 +174,9 @@ impl Exporter<'_> {
         };
         // A scalar constant just before a shuffle's indices would be read as one of them.
         let is_ambiguous = function == Function::Shuffle
-            && parts.last().is_some_and(|&last| graph.as_constant(last).is_some());
+            && parts.last().is_some_and(|&last| {
+                !graph.ty(last).is_vector() && graph.as_constant(last).is_some()
+            });
         let mut operands: Vec<u32> = if is_ambiguous {
             vec![self.item(source)]
         } else {

@@ -57,7 +57,9 @@ impl Variables {
         name: &str,
         annotation: Option<Type>,
     ) -> Result<Node, Error> {
-        if let Some(&node) = self.kept.get(name) {
+        if !self.kept.is_empty()
+            && let Some(&node) = self.kept.get(name)
+        {
             let Some(stated) = annotation.filter(|&stated| stated != graph.ty(node)) else {
                 return Ok(node);
             };
@@ -93,7 +95,7 @@ pub(crate) fn load(
             return result;
         }
         // Perhaps some plain names are booleans. Few expressions pay for finding out.
-        graph.truncate(before.0);
+        graph.truncate(before.0, before.1);
         variables.truncate(before.1);
         tape.to_mut().infer_booleans(is_condition);
     }
@@ -116,6 +118,11 @@ impl Loader<'_> {
                     .variables
                     .declare(self.graph, self.tape.name(item), item.annotation)
                     .map(Some),
+                (Head::Call(Function::Plain(op)), None)
+                    if let Some(node) = self.arithmetic(op, item) =>
+                {
+                    Ok(Some(node))
+                }
                 (Head::Call(function), _) => self.call(function, item).map(Some),
                 (_, Some(ty)) => self.literal(item, ty).map(Some),
                 (_, None) => Ok(None),
@@ -176,6 +183,34 @@ impl Loader<'_> {
         Ok(nodes)
     }
 
+    /// The usual case, kept short: exact arithmetic on something that is not a literal.
+    #[inline]
+    fn arithmetic(&mut self, mut op: Op, item: &Item) -> Option<Node> {
+        let (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max, &[a, b]) =
+            (op, self.tape.operands(item))
+        else {
+            return None;
+        };
+        let first = self.variables.loaded[a as usize]
+            .filter(|&node| self.graph.as_constant(node).is_none())?;
+        let ty = Some(self.graph.ty(first)).filter(|ty| ty.is_exact())?;
+        let second = match (self.variables.loaded[b as usize], self.tape.items[b as usize].head) {
+            (Some(node), _)
+                if self.graph.ty(node) == ty
+                    && (op != Op::Sub || self.graph.as_constant(node).is_none()) =>
+            {
+                node
+            }
+            (None, Head::Int(negative, magnitude @ ..0x8000_0000)) if !ty.is_vector() => {
+                let negative = negative != (op == Op::Sub);
+                op = if op == Op::Sub { Op::Add } else { op };
+                self.graph.constant(ty, if negative { magnitude.wrapping_neg() } else { magnitude })
+            }
+            _ => return None,
+        };
+        Some(self.graph.intern(op, ty, &[first, second]))
+    }
+
     #[cold]
     fn refuse(&self, function: Function, operands: &[Node]) -> Error {
         let types: Vec<_> = operands
@@ -196,21 +231,20 @@ impl Loader<'_> {
     fn call(&mut self, function: Function, item: &Item) -> Result<Node, Error> {
         let items = self.tape.operands(item);
         let node = match (function, items) {
-            // The usual case, which is worth keeping short.
-            (Function::Plain(op @ (Op::Add | Op::Mul | Op::Div | Op::Min | Op::Max)), &[a, b])
-                if let Some(ty) = self.neighbour(items)
-                    && ty.is_exact() =>
-            {
-                let operands = [self.operand(a, Some(ty))?, self.operand(b, Some(ty))?];
-                if operands.iter().any(|&operand| self.graph.ty(operand) != ty) {
-                    return Err(self.refuse(function, &operands));
-                }
-                self.fold(op, ty, &operands)?
-            }
             (Function::Plain(Op::Select), &[condition, a, b]) => {
                 let (condition, arms) =
                     (self.operand(condition, Some(Type::BOOL))?, self.operands(&[a, b], None)?);
                 self.apply(function, Op::Select, None, &[condition, arms[0], arms[1]])?
+            }
+            // A plain literal is an int32 here, whatever the sign of a 32-bit count.
+            (
+                Function::Plain(op @ Op::Intrinsic(Intrinsic::ShiftLeft | Intrinsic::ShiftRight)),
+                &[value, count],
+            ) => {
+                let like = self.neighbour(&[count]).filter(|count| count.bits() != 32);
+                let value = self.operand(value, like)?;
+                let count = self.operand(count, Some(self.graph.ty(value)))?;
+                self.apply(function, op, None, &[value, count])?
             }
             (Function::Plain(Op::Ramp), &[base, step, count]) => {
                 let operands = self.operands(&[base, step], None)?;
@@ -340,14 +374,10 @@ impl Loader<'_> {
 
     #[inline]
     fn fold(&mut self, op: Op, ty: Type, operands: &[Node]) -> Result<Node, Error> {
-        if !operands.iter().all(|&node| self.graph.as_constant(node).is_some())
-            || !op.is_lanewise()
-            || op.is_tag()
-        {
+        let constants = eval::constants(operands.iter().map(|&node| self.graph.as_constant(node)));
+        let Some(args) = constants.filter(|_| op.is_lanewise() && !op.is_tag()) else {
             return Ok(self.graph.intern(op, ty, operands));
-        }
-        let args: SmallVec<[u64; 3]> =
-            operands.iter().filter_map(|&node| self.graph.as_constant(node)).collect();
+        };
         let bits = eval::lane(op, ty.elem, self.graph.ty(operands[0]).elem, &args);
         let overflow = || {
             Error::new(

@@ -332,9 +332,11 @@ impl<'a> Parser<'a> {
                     self.apply(function, first, None, span.clone());
                 }
                 Some(&Open::LetBody(name, Some(shadowed))) if floor == 0 => {
-                    drop(self.names.insert(name, shadowed))
+                    self.names.insert(name, shadowed);
                 }
-                Some(&Open::LetBody(name, None)) if floor == 0 => drop(self.names.remove(name)),
+                Some(&Open::LetBody(name, None)) if floor == 0 => {
+                    self.names.remove(name);
+                }
                 _ => return,
             }
             self.open.pop();

@@ -182,6 +182,7 @@ impl Tape {
                 ))),
                 tagged,
             ) => (tagged, true),
+            (Head::Call(Function::Repeat(_)), repeated) => (repeated, true),
             _ => (&[][..], false),
         };
         let mut boolean = vec![false; self.items.len()];

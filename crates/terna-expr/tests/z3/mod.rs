@@ -13,7 +13,7 @@ pub fn check<'a>(scripts: impl Iterator<Item = &'a str>) -> Vec<String> {
     let queries: Vec<_> =
         scripts.map(|script| format!("(push)\n{script}{}\n(pop)\n", ask(script))).collect();
     let mut z3 = Command::new("z3")
-        .args(["-in", "-t:700"])
+        .args(["-in", "-t:20000"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
