@@ -145,8 +145,13 @@ impl Call {
             Some((path, name)) => (Path::new(path), Some(name)),
             None => (self.function.as_path(), None),
         };
-        let text = fs::read_to_string(path)
-            .map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))?;
+        let unreadable =
+            |reason| Failure::input(format!("cannot read {}: {reason}", path.display()));
+        let bytes = fs::read(path).map_err(|error| unreadable(error.to_string()))?;
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            unreadable(format!("line {line} is not UTF-8; save the file as UTF-8"))
+        })?;
         let script =
             Script::parse(Source::new(text, path.display().to_string())).map_err(Failure::input)?;
         let function = script.function(name).map_err(Failure::input)?;
@@ -154,7 +159,7 @@ impl Call {
         let inputs =
             inputs::bind(&function, &self.arguments, &mut files).map_err(Failure::Input)?;
         let options = Options {
-            fastmath: self.fast_math,
+            fastmath: self.fast_math || script.options(&function).fastmath,
             backend: self.backend,
             skip: self.skip,
             ..Options::default()
@@ -241,6 +246,9 @@ impl Run {
         let mut saves = Vec::new();
         for (name, path) in &self.save {
             call.check_output(path)?;
+            if saves.iter().any(|&(_, earlier)| earlier == path) {
+                return Err(Failure::input(format!("{} is to be saved twice", path.display())));
+            }
             saves.push(((name != "return").then(|| call.array_named(name)).transpose()?, path));
         }
         let (kernel, first_compile) = call.compile()?;

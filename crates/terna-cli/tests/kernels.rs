@@ -124,7 +124,8 @@ fn bad_input_names_its_cause() {
     fs::write(directory.path().join("text.npy"), "1,2,3,4,5,6,7,8,9").unwrap();
     for (words, cause) in [
         ("none.py", "cannot read none.py"),
-        ("latin.py", "UTF-8"),
+        ("latin.py", "line 1 is not UTF-8"),
+        ("k.py:double [1] --save xs=out.npy --save return=out.npy", "saved twice"),
         ("syntax.py", "syntax.py:1"),
         ("k.py 1", "several functions"),
         ("k.py:ecko 1", "no function `ecko`; it has echo, double, first"),

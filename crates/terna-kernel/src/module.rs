@@ -11,7 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::specialize::evaluate;
 use crate::syntax::{self, Text};
-use crate::{Callable, Definition, Error, Host, Object, ObjectId, Place, Source, with_stack};
+use crate::{
+    Callable, Definition, Error, Host, Object, ObjectId, Place, Scalar, Source, with_stack,
+};
 
 const UNKNOWN: &str = "not known without running the file";
 /// The decorators that leave a function's meaning as it is.
@@ -33,6 +35,8 @@ pub struct Module {
     functions: Vec<(String, bool)>,
     /// Whether `import *` may have replaced any builtin.
     has_star_import: bool,
+    /// The functions whose decorators say `fastmath=True`.
+    fastmath: Vec<ObjectId>,
     /// How many objects have been given a number.
     objects: usize,
 }
@@ -74,6 +78,11 @@ impl Module {
         }
     }
 
+    /// Whether the decorator of one of the file's functions says `fastmath=True`.
+    pub fn has_fastmath(&self, function: &Callable) -> bool {
+        self.fastmath.contains(&function.id)
+    }
+
     /// What `name` means at the end of the file.
     pub fn get(&self, name: &str) -> Option<Object> {
         let is_builtin = BUILTINS.split_whitespace().any(|it| it == name)
@@ -89,8 +98,13 @@ impl Module {
         self.bindings.insert(name.into(), object);
     }
 
+    /// Notes that something unknown has bound `name`, or for `*` any name but an import's.
     fn forget(&mut self, name: &str) {
-        self.bind(name, Object::Unsupported(UNKNOWN.into()));
+        if name != "*" {
+            return self.bind(name, Object::Unsupported(UNKNOWN.into()));
+        }
+        self.has_star_import = true;
+        self.bindings.retain(|_, object| matches!(object, Object::Library(_)));
     }
 
     fn new_id(&mut self) -> ObjectId {
@@ -140,7 +154,7 @@ impl Module {
         for ast::Alias { name, asname, .. } in &import.names {
             match (name.as_str(), module.as_str()) {
                 ("*", "math") => MATH.split_whitespace().for_each(|it| self.bind(it, library(it))),
-                ("*", _) => self.has_star_import = true,
+                ("*", _) => self.forget("*"),
                 _ => self.bind(asname.as_ref().unwrap_or(name), library(name)),
             }
         }
@@ -160,7 +174,12 @@ impl Module {
     fn value(&mut self, expression: &Expr, text: &Text) -> Object {
         let definition = Definition::of_expression(expression, text);
         let callable = Callable { id: self.new_id(), definition, defaults: Vec::new() };
-        evaluate(&callable, self).unwrap_or_else(|| Object::Unsupported(UNKNOWN.into()))
+        let what = if expression.is_list_expr() {
+            "a list, which may change; make it a tuple"
+        } else {
+            UNKNOWN
+        };
+        evaluate(&callable, self).unwrap_or_else(|| Object::Unsupported(what.into()))
     }
 
     fn function(&mut self, function: &ast::StmtFunctionDef, text: &Text) {
@@ -174,7 +193,16 @@ impl Module {
             let defaults =
                 parameters.map(|it| it.default().map(|it| self.value(it, text))).collect();
             let definition = Definition::of_function(function, text);
-            Object::Function(Arc::new(Callable { id: self.new_id(), definition, defaults }))
+            let (id, calls) = (
+                self.new_id(),
+                function.decorator_list.iter().filter_map(|it| it.expression.as_call_expr()),
+            );
+            for option in calls.filter_map(|call| call.arguments.find_keyword("fastmath")) {
+                if self.value(&option.value, text) == Object::Scalar(Scalar::bool(true)) {
+                    self.fastmath.push(id);
+                }
+            }
+            Object::Function(Arc::new(Callable { id, definition, defaults }))
         } else {
             Object::Unsupported("a function that its decorator may have changed".into())
         };

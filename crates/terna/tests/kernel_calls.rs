@@ -114,9 +114,11 @@ fn every_kind_of_long_loop_is_interrupted() {
         "for i in range(2**62): total ^= i * i",
         "while total < len(xs):\n        if xs[total] > 1: total += 1",
         "for x in xs:\n        for y in xs: total ^= x * y",
+        "for i in range(60_000): total += np.zeros(10**6)[i] > 0",
         "for i in range(len(xs)):\n        j = i\n        while j: j, total = j - 1, total ^ j * j",
     ] {
-        let source = format!("def f(xs):\n    total = 0\n    {body}\n    return total");
+        let source =
+            format!("import numpy as np\ndef f(xs):\n    total = 0\n    {body}\n    return total");
         let mut xs = xs.clone();
         let mut arguments = [Argument::from(&mut xs[..])];
         let kernel =
@@ -186,6 +188,7 @@ fn npy(version: u8, description: &str, is_fortran: bool, shape: &str, data: &[u8
 
 #[test]
 fn npy_files_of_every_kind() {
+    assert_eq!(Output::from_npy(&npy(1, ">i2", false, "()", &[1, 4])).unwrap().get(), Some(260));
     for version in 1..=3 {
         for (description, is_fortran, data) in [
             ("<i2", false, [1, 0, 2, 0, 3, 0, 4, 1]),
@@ -290,4 +293,39 @@ def f(points):
     assert_eq!(kernel.call(&mut shaped(&[4, 3])).unwrap().get(), Some(3));
     let error = kernel.call(&mut shaped(&[3, 4])).unwrap_err().to_string();
     assert!(error.ends_with("as read-only float64[:, 3], not read-only float64[:, 4]"), "{error}");
+}
+
+#[test]
+fn a_files_constants_have_pythons_values_or_none() {
+    let value = |heading: &str| {
+        let source = format!("import numpy as np\n{heading}\ndef f(): return K");
+        let kernel = Kernel::from_source(&source, &[]).ok()?;
+        Some(kernel.call(&mut []).unwrap().to_string())
+    };
+    for (heading, expected) in [
+        ("N = 10**10\nK = N * N", Some("100000000000000000000")),
+        ("BITS = 64\nK = (1 << BITS) - 1", Some("18446744073709551615")),
+        (
+            "N = -2**63\nK = -N, abs(N), N**2 // N, sum((N, N)) // 4, N / 3, 2**(N >> 62)",
+            Some(
+                "(9223372036854775808, 9223372036854775808, -9223372036854775808, -4611686018427387904, -3.0744573456182584e+18, 0.25)",
+            ),
+        ),
+        ("N = 10**30\nK = N * N", None),
+        ("N = 3\nK = N**200", None),
+        ("K = np.uint8(200) + np.uint8(100)", None),
+        ("K = abs(np.int8(-128))", None),
+        ("K = 1\nfrom config import *", None),
+        ("K = 1\nif K:\n    from config import *", None),
+    ] {
+        assert_eq!(value(heading).as_deref(), expected, "{heading}");
+    }
+}
+
+#[test]
+fn a_decorators_fastmath_is_heeded() {
+    let source = "import terna\n@terna.jit(fastmath=True)\ndef f(): pass\n@terna.jit(fastmath=False)\ndef g(): pass";
+    let script = Script::parse(Source::new(source, "f.py")).unwrap();
+    let has_fastmath = |name| script.options(&script.function(Some(name)).unwrap()).fastmath;
+    assert_eq!(["f", "g"].map(has_fastmath), [true, false]);
 }

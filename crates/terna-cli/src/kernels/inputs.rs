@@ -78,9 +78,13 @@ pub fn bind(
 
 fn read(text: &str, seed: u64, files: &mut Vec<PathBuf>) -> Result<Input, String> {
     let array = match text.splitn(3, ':').collect::<Vec<_>>()[..] {
-        _ if text.ends_with(".npy") => {
+        _ if text.to_lowercase().ends_with(".npy") => {
             files.push(text.into());
-            fs::read(text).and_then(|bytes| Array::from_npy(&bytes)).map_err(|it| it.to_string())?
+            match fs::read(text).and_then(|it| Value::from_npy(&it)).map_err(|it| it.to_string())? {
+                Value::Array(array) => array,
+                Value::Scalar(scalar) => return Ok(Input::Scalar(scalar)),
+                other => unreachable!("{other} is in no file"),
+            }
         }
         ["None"] => return Ok(Input::None),
         ["zeros", ty, lengths] => {

@@ -223,6 +223,7 @@ impl Specializer<'_> {
         let offset = self.op_with(Op::Mul, root, Type::PTR.bytes().into());
         let word = self.op(Op::Offset, &[self.frame, offset]);
         if self.loop_depth > 0 {
+            self.charge_allocation(bytes);
             let previous = self.ir.load(Type::PTR, word);
             self.ir.call(Service::Release, &[previous]);
         }

@@ -24,7 +24,7 @@ fn arithmetic_type(a: ScalarType, b: ScalarType) -> Attempt<ScalarType> {
         Ok(INT64)
     } else if is_signed(a) || is_signed(b) {
         Err(Stop::unsupported(
-            format!("no integer type holds both a {a} and a {b}"),
+            format!("no integer type holds both {a} and {b}"),
             "cast one of them, with `np.uint64(...)` or `np.int64(...)`",
         ))
     } else {
@@ -48,7 +48,7 @@ impl Specializer<'_> {
                 let mut operand = number(operand)?;
                 if operand.ty.is_float() {
                     return Err(Stop::type_error(format!(
-                        "`~` needs an integer, not a {}",
+                        "`~` needs an integer, not {}",
                         operand.ty
                     )));
                 } else if operand.ty == ScalarType::Bool {
@@ -61,7 +61,13 @@ impl Specializer<'_> {
 
     /// `abs(operand)`
     pub fn absolute(&mut self, operand: &Val) -> Attempt<Val> {
+        if let Some(constant) =
+            self.known_int(operand).filter(|_| self.is_file_level).and_then(i128::checked_abs)
+        {
+            return self.import(&integer(constant));
+        }
         if let Some((value, is_python)) = self.widened(operand) {
+            self.check_may_wrap()?;
             let magnitude = self.op(Op::Abs, &[value]);
             return Ok(self.wide_integer(magnitude, is_python));
         }
@@ -111,16 +117,14 @@ impl Specializer<'_> {
             | Operator::RShift
                 if is_float =>
             {
-                Err(Stop::type_error(format!(
-                    "`{op}` needs integers, not a {} and a {}",
-                    a.ty, b.ty
-                )))
+                Err(Stop::type_error(format!("`{op}` needs integers, not {} and {}", a.ty, b.ty)))
             }
             Operator::BitAnd | Operator::BitOr | Operator::BitXor | Operator::RShift => {
                 self.bitwise(op, a, b).map(Val::from)
             }
             _ if is_float => self.float_arithmetic(op, a, b),
             _ => {
+                self.check_may_wrap()?;
                 let ty = arithmetic_type(a.ty, b.ty)?;
                 let operands = [a, b].map(|it| self.convert(it, ty).value);
                 Ok(Number::new(ty, self.integer_arithmetic(op, ty, operands)).into())
@@ -137,10 +141,16 @@ impl Specializer<'_> {
         }
     }
 
-    /// Arithmetic on two constants of which one is beyond 64 signed bits.
+    /// Refuses to wrap in 64 bits outside a kernel, where Python and NumPy do otherwise.
+    fn check_may_wrap(&self) -> Attempt<()> {
+        if self.is_file_level { Err(Stop::type_error("this may not be exact")) } else { Ok(()) }
+    }
+
+    /// Exact arithmetic on constants, outside a kernel or if one is beyond 64 signed bits.
     fn on_long_constants(&self, op: Operator, a: &Val, b: &Val) -> Option<i128> {
         let is_long = [a, b].iter().any(|it| matches!(it, Val::Static(Object::Integer(_))));
-        is_long.then(|| exact(op, self.known_int(a)?, self.known_int(b)?))?
+        (is_long || self.is_file_level)
+            .then(|| exact(op, self.known_int(a)?, self.known_int(b)?))?
     }
 
     /// An operation on an integer of several types, if it does the same for each.
@@ -282,7 +292,11 @@ impl Specializer<'_> {
             _ => {
                 let [a, b] = [a, b].map(|it| self.convert(it, ScalarType::Int));
                 self.check_divisor(ScalarType::Int, b.value, "division by zero");
-                return self.call_prelude("true_divide", &[a.into(), b.into()]);
+                // The routine relies on wrapping, and its result is exact.
+                let is_file_level = std::mem::take(&mut self.is_file_level);
+                let quotient = self.call_prelude("true_divide", &[a.into(), b.into()]);
+                self.is_file_level = is_file_level;
+                return quotient;
             }
         };
         let operands = [a, b].map(|it| self.convert(it, ty).value);
@@ -320,6 +334,7 @@ impl Specializer<'_> {
         let ty = arithmetic_type(base.ty, exponent.ty)?;
         let [base, exponent] = [base, exponent].map(|it| self.convert(it, ty));
         if let Some(count @ 0..) = self.known(exponent.value) {
+            self.check_may_wrap()?;
             let mut value = self.int(1);
             for bit in (0..i64::BITS - count.leading_zeros()).rev() {
                 value = self.op(Op::Mul, &[value, value]);

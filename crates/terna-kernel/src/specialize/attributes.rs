@@ -6,6 +6,7 @@ use terna_ir::Op;
 use super::Specializer;
 use super::allocate::shape;
 use super::calls::Arguments;
+use super::convert::number;
 use super::library::{REDUCTIONS, dtype_of};
 use super::stop::{Attempt, Stop};
 use super::value::{Array, Number, Val};
@@ -76,6 +77,9 @@ impl Specializer<'_> {
                 ScalarType::NumPy(dtype) if name == "dtype" => {
                     Some(Val::Static(Object::DType(dtype)))
                 }
+                ScalarType::NumPy(dtype) if matches!(dtype.kind(), 'i' | 'u') => {
+                    method(object, name, &["item", "astype", "bit_count"])
+                }
                 ScalarType::NumPy(_) => method(object, name, &["item", "astype"]),
                 ScalarType::Int => method(object, name, &["bit_length", "bit_count"]),
                 _ => None,
@@ -122,7 +126,9 @@ impl Specializer<'_> {
             let ([argument], []) =
                 arguments.bind(name, [if name == "fill" { "value" } else { "dtype" }], [])?;
             return match (name, receiver) {
-                ("astype", Val::Array(_)) => self.array_of(receiver, Some(argument)),
+                ("astype", Val::Array(_)) => {
+                    dtype_of(argument).and_then(|_| self.array_of(receiver, Some(argument)))
+                }
                 ("astype", _) => {
                     self.cast(receiver, ScalarType::NumPy(dtype_of(argument)?)).map(Val::from)
                 }
@@ -140,8 +146,8 @@ impl Specializer<'_> {
                 self.copy(array, array.dtype, Layout::C).and_then(|copy| self.ravel(&copy))
             }
             ("bit_length", Val::Number(it)) => Ok(Val::int(self.bit_length(it.value))),
-            ("bit_count", Val::Number(it)) => {
-                let magnitude = self.op(Op::Abs, &[it.value]);
+            ("bit_count", Val::Number(_)) => {
+                let magnitude = number(&self.absolute(receiver)?)?.value;
                 Ok(Val::int(self.op(Op::CountOnes, &[magnitude])))
             }
             ("item", &Val::Number(it @ Number { ty, .. })) => {

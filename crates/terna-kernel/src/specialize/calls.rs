@@ -227,7 +227,10 @@ impl Specializer<'_> {
     pub fn call(&mut self, callee: &Val, arguments: Arguments<'_>) -> Attempt<Val> {
         match callee {
             _ if exception_class(callee).is_some() => {
-                let ([], [message]) = arguments.bind("an exception", [], ["message"])?;
+                let (message @ ([] | [_]), []) = (arguments.values, arguments.keywords) else {
+                    let message = "in a kernel, an exception takes just a message";
+                    return Err(Stop::unsupported(message, "put the values in an f-string"));
+                };
                 Ok(Val::compound(Form::Exception, [callee].into_iter().chain(message).cloned()))
             }
             Val::Static(Object::Library(name)) => self.call_library(name, arguments),
@@ -259,7 +262,7 @@ impl Specializer<'_> {
 }
 
 fn unusable(subject: &str, what: &str) -> Stop {
-    let help = "a kernel can use numbers, tuples, arrays and functions; pass one as an argument";
+    let help = "work out the value before the call, and pass it as an argument";
     Stop::unsupported(format!("{subject} is {what}"), help)
 }
 

@@ -55,7 +55,7 @@ impl Specializer<'_> {
             (CmpOp::Is | CmpOp::IsNot, ..) => {
                 return Err(Stop::unsupported(
                     "a kernel can use `is` only with None",
-                    "write `==`",
+                    "compare numbers with `==`",
                 ));
             }
             (CmpOp::In | CmpOp::NotIn, ..) => {

@@ -97,6 +97,10 @@ pub fn unknown(name: &str) -> Stop {
         | "numpy.concatenate" => "make an array that is large enough, and return a slice of it",
         "builtins.sorted" | "numpy.sort" | "numpy.argsort" => "sort before the call",
         "numba.prange" => "write `range`; for threads, call with `nogil=True` from a pool",
+        "numpy.ndindex" | "numpy.ndenumerate" | "itertools.product" => {
+            "write a `for` for each axis"
+        }
+        "numpy.isclose" => "compare `abs(a - b)`, or use `math.isclose`",
         _ if name.contains("random") => "draw the numbers before the call, and pass them in",
         _ => "call it outside the kernel and pass in the result, or write it as a loop",
     };

@@ -73,7 +73,9 @@ pub fn specialize(
 /// The value of a function of no parameters, if it is a constant.
 pub(crate) fn evaluate(expression: &Callable, host: &mut dyn Host) -> Option<Object> {
     let mut function = Function::new("");
-    let mut specializer = Specializer::new(&mut function, host, Options::default());
+    let mut specializer =
+        Specializer::new(&mut function, host, Options { exact_merges: true, ..Options::default() });
+    specializer.is_file_level = true;
     // Only the kernel's own result must be something that can be returned.
     specializer.callers.push(ObjectId(usize::MAX));
     let returns = specializer.enter(expression, &[]).ok()?;
@@ -85,6 +87,8 @@ struct Specializer<'a> {
     ir: Builder<'a>,
     host: &'a mut dyn Host,
     options: Options,
+    /// Whether the code is at the top level of a file, where the arithmetic is Python's own.
+    is_file_level: bool,
     interface: Interface,
     /// The address of the frame.
     frame: Value,
@@ -126,6 +130,7 @@ impl<'a> Specializer<'a> {
             ir: Builder::new(function, Function::ENTRY),
             host,
             options,
+            is_file_level: false,
             interface: Interface::default(),
             names: FxHashMap::default(),
             captured: FxHashMap::default(),

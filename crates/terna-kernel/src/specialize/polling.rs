@@ -80,6 +80,14 @@ impl Specializer<'_> {
         }
     }
 
+    /// Charges for an allocation in a loop, which may take as long as a loop over its elements.
+    pub fn charge_allocation(&mut self, bytes: Value) {
+        if self.options.interruptible {
+            let words = self.op_with(Op::UShr, bytes, 3);
+            self.charge(words);
+        }
+    }
+
     fn charge(&mut self, trips: Value) {
         let spent = self.ir.load(Type::I64, self.frame);
         let spent = self.op(Op::Add, &[spent, trips]);

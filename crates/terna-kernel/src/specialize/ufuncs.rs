@@ -20,7 +20,10 @@ impl Specializer<'_> {
         ) = (number(x)?, self.known_int(digits))
         else {
             let message = "a kernel rounds to some digits only a NumPy float, by a small constant";
-            return Err(Stop::unsupported(message, "write `np.round(float(x), 2)`"));
+            return Err(Stop::unsupported(
+                message,
+                "`np.round(float(x), 2)` scales and rounds, so it may differ near a tie",
+            ));
         };
         let scale = self.ir.float(x.dtype().ir(), 10_i128.pow(digits.unsigned_abs() as u32) as f64);
         let (there, back) = if digits < 0 { (Op::Div, Op::Mul) } else { (Op::Mul, Op::Div) };
@@ -82,15 +85,19 @@ impl Specializer<'_> {
                 let bits = self.typed_op(Op::Bitcast, Type::I64, &[x]);
                 boolean(self.op_with(Op::Lt, bits, 0))
             }
-            "logical_not" => self.truth(one()?).map(|truth| boolean(self.not(truth)))?,
+            "logical_not" => {
+                self.cast(one()?, ScalarType::Bool).map(|it| boolean(self.not(it.value)))?
+            }
             "logical_and" | "logical_or" | "logical_xor" => {
                 let op = [Op::And, Op::Or, Op::Xor].into_iter().find(|op| name[8..] == *op.name());
-                let truths = [self.truth(two()?[0])?, self.truth(two()?[1])?];
+                let mut truth = |x| self.cast(x, ScalarType::Bool).map(|it| it.value);
+                let truths = [truth(two()?[0])?, truth(two()?[1])?];
                 boolean(self.op(op.expect("each is named after its operator"), &truths))
             }
             "where" => {
                 let ([condition, x, y], []) = arguments.bind(name, ["condition", "x", "y"], [])?;
-                let (condition, arms) = (self.truth(condition)?, self.ufunc_operands(&[x, y])?);
+                let (condition, arms) =
+                    (self.cast(condition, ScalarType::Bool)?.value, self.ufunc_operands(&[x, y])?);
                 Number::new(arms[0].ty, self.select(condition, arms[0].value, arms[1].value)).into()
             }
             "clip" => self.clip(arguments)?,

@@ -105,7 +105,8 @@ impl Kernel {
         let signature: Vec<ArgumentType> = arguments.iter().map(Argument::ty).collect();
         let mut script = Script::parse(Source::new(source, "<source>"))?;
         let function = script.function(None)?;
-        Ok(Kernel::compile(&function, &signature, &mut script, &Options::default())?)
+        let options = script.options(&function);
+        Ok(Kernel::compile(&function, &signature, &mut script, &options)?)
     }
 
     /// The types that it was compiled for.

@@ -5,15 +5,15 @@ use std::io::{self, ErrorKind};
 use npyz::{Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 
 use super::array::element_count;
-use super::{Array, DType, Layout};
+use super::{Array, DType, Layout, ShapeError, Value};
 
 fn invalid(reason: impl ToString) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, reason.to_string())
 }
 
-impl Array {
-    /// Reads the contents of a `.npy` file of any version, order and endianness.
-    pub fn from_npy(mut bytes: &[u8]) -> io::Result<Array> {
+impl Value {
+    /// Reads the array or the number in a `.npy` file of any version, order and endianness.
+    pub fn from_npy(mut bytes: &[u8]) -> io::Result<Value> {
         let header = NpyHeader::from_reader(&mut bytes).map_err(|error| match error.kind() {
             ErrorKind::UnexpectedEof => invalid("it ends within its header"),
             _ => invalid(format_args!("it has no valid .npy header: {error}")),
@@ -27,7 +27,8 @@ impl Array {
         let dtype =
             DType::from_kind(kind, description.size_field() as usize).ok_or_else(unsupported)?;
 
-        let shape: Vec<usize> = header.shape().iter().map(|&length| length as usize).collect();
+        let lengths = if header.shape().is_empty() { &[1] } else { header.shape() };
+        let shape: Vec<usize> = lengths.iter().map(|&length| length as usize).collect();
         let (expected, found) =
             (element_count(dtype, &shape).map_err(invalid)? * dtype.size(), bytes.len());
         if found < expected {
@@ -41,7 +42,21 @@ impl Array {
         if description.endianness() == Endianness::Big {
             array.bytes_mut().chunks_exact_mut(dtype.size()).for_each(<[u8]>::reverse);
         }
-        Ok(array)
+        Ok(if header.shape().is_empty() {
+            Value::Scalar(array.element(0))
+        } else {
+            Value::Array(array)
+        })
+    }
+}
+
+impl Array {
+    /// As [`Value::from_npy`], for a file that must hold an array.
+    pub fn from_npy(bytes: &[u8]) -> io::Result<Array> {
+        match Value::from_npy(bytes)? {
+            Value::Array(array) => Ok(array),
+            _ => Err(invalid(ShapeError::Dimensions)),
+        }
     }
 
     /// The contents of a `.npy` file that holds the array.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use terna_kernel::Module;
 
-use super::{Callable, Host, Object, ObjectId, Source};
+use super::{Callable, Host, Object, ObjectId, Options, Source};
 use crate::Diagnostic;
 
 /// A Python file, which is read and never run.
@@ -75,6 +75,10 @@ impl Script {
                 names[0]
             ),
         }))
+    }
+    /// The options that the decorator of one of its functions gives, as `@terna.jit(fastmath=True)` does.
+    pub fn options(&self, function: &Callable) -> Options {
+        Options { fastmath: self.module.has_fastmath(function), ..Options::default() }
     }
 }
 
