@@ -115,6 +115,7 @@ fn opt_leaves_alone_what_it_must() {
     for (old, new) in [
         ("load float", "load volatile float"),
         ("load float, ptr %p,", "load atomic float, ptr %p unordered,"),
+        ("eq i64 %next, %n", "eq i64 %new.at, %n"),
         ("%wins =", "call void @observe(i64 %i)\n%wins ="),
         ("mustprogress\"", "vectorize.width\", i32 1"),
         ("#0 = {", "#0 = { optnone noinline"),

@@ -109,10 +109,20 @@ struct Context<'a> {
 pub fn optimize(
     function: &mut Function,
     options: &Options,
+    observe: impl FnMut(&Pass, &Function),
+) -> Vec<Remark> {
+    run_passes(PIPELINE, function, options, observe)
+}
+
+/// As [`optimize`], for a part of the [`PIPELINE`].
+pub fn run_passes(
+    passes: &[Pass],
+    function: &mut Function,
+    options: &Options,
     mut observe: impl FnMut(&Pass, &Function),
 ) -> Vec<Remark> {
     let mut context = Context { options, remarks: Vec::new(), has_unproved_code: true };
-    for pass in PIPELINE.iter().filter(|pass| !options.skip.contains(&pass.name)) {
+    for pass in passes.iter().filter(|pass| !options.skip.contains(&pass.name)) {
         (pass.run)(function, &mut context);
         if cfg!(debug_assertions)
             && let Err(error) = function.verify()

@@ -14,7 +14,7 @@ use terna_expr::Mode;
 pub use terna_ir::Target;
 use terna_ir::{Function, Loop, Origin};
 use terna_llvm::{Body, Definition, Error, Lifted, Module, Rewrite};
-use terna_opt::{PIPELINE, Verdict};
+use terna_opt::{PIPELINE, Pass, Verdict};
 
 use crate::Diagnostic;
 
@@ -133,7 +133,13 @@ struct Optimizer<'m, 'a> {
     remarks: Vec<Remark>,
 }
 
-/// A function before and after the passes.
+/// The passes up to and including the vectoriser, and the rest.
+fn pipeline() -> (&'static [Pass], &'static [Pass]) {
+    PIPELINE
+        .split_at(PIPELINE.iter().position(|pass| pass.name == VECTORIZE).map_or(0, |at| at + 1))
+}
+
+/// A function before and after the passes up to the vectoriser.
 struct Attempt<'b, 'a> {
     lifted: Lifted<'b, 'a>,
     function: Function,
@@ -151,7 +157,8 @@ impl<'a> Optimizer<'_, 'a> {
             // Which zero `fmin` gives is open, and Terna's choice could differ from LLVM's.
             let is_for_llvm = !self.options.force && body.has_float_extremum(id);
             let for_llvm = is_for_llvm.then_some("`fmin` and `fmax` are left to LLVM");
-            if let Some(reason) = body.vectorisation_ban(id).or(for_llvm) {
+            let obstacle = || body.plain_obstacle(id).filter(|_| is_loops_only);
+            if let Some(reason) = body.vectorisation_ban(id).or(for_llvm).or_else(obstacle) {
                 let message = format!("not vectorised: {reason}");
                 self.remark_on(definition, &body, body.loop_origin(id), message);
                 banned.insert(id);
@@ -179,14 +186,17 @@ impl<'a> Optimizer<'_, 'a> {
             attempt = Attempt::new(&body, &options, |id| among(&candidates, id))?;
         }
 
-        let Attempt { lifted, function, vectorised, .. } = &attempt;
+        let Attempt { lifted, function, vectorised, .. } = &mut attempt;
+        if !is_loops_only || !vectorised.is_empty() {
+            remarks.extend(terna_opt::run_passes(pipeline().1, function, &options, |_, _| {}));
+        }
         let is_worth_writing =
             if is_loops_only { !vectorised.is_empty() } else { lifted.differs_from(function) };
         if is_worth_writing || self.options.rewrite_all {
             self.rewrite.replace(lifted, function, &Vec::from_iter(vectorised.iter().copied()))?;
             self.changed.push(definition.name.into());
         }
-        for remark in remarks.into_iter().chain(attempt.remarks) {
+        for remark in attempt.remarks.into_iter().chain(remarks) {
             self.remark_on(definition, &body, remark.origin, remark.verdict.to_string());
         }
         Ok(())
@@ -271,7 +281,7 @@ impl<'b, 'a> Attempt<'b, 'a> {
     ) -> Result<Attempt<'b, 'a>, Error> {
         let lifted = body.lift(&models)?;
         let mut function = lifted.function().clone();
-        let mut remarks = terna_opt::optimize(&mut function, options, |_, _| {});
+        let mut remarks = terna_opt::run_passes(pipeline().0, &mut function, options, |_, _| {});
         remarks.retain(|remark| models(body.loop_of(remark.origin)));
         let vectorised = (remarks.iter())
             .filter(|remark| matches!(remark.verdict, Verdict::Vectorised { .. }))

@@ -17,7 +17,7 @@ use super::types::Ty;
 use crate::{Error, Result};
 
 /// Something that a `%name` can stand for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Local(u32);
 entity_impl!(Local, "local");
 

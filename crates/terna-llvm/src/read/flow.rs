@@ -1,5 +1,6 @@
 //! A body's control flow: its loops, and the rules of SSA form.
 
+use rustc_hash::FxHashMap;
 use terna_ir::{Block, Cfg, Edge, Exit, Function, Loop, Loops, Origin, Values};
 
 use super::body::{Body, Local, LocalKind, Statement};
@@ -128,6 +129,42 @@ impl<'a> Body<'_, 'a> {
         let latches = cfg.predecessors(loops[id].header).iter().filter(|&&b| loops.contains(id, b));
         latches.copied().find_map(|latch| {
             self.attachment(&self.statements[self.terminator(latch)], "!llvm.loop")
+        })
+    }
+
+    /// Why the loop cannot run in vectors, if that is plain without running any pass. It is so
+    /// for most loops in most programs.
+    pub fn plain_obstacle(&self, id: Loop) -> Option<&'static str> {
+        let header = self.blocks[self.flow.loops[id].header].statements.clone();
+        if self.statements[header].iter().any(|it| matches!(it.meaning, Meaning::Unknown)) {
+            return Some("every trip makes a call, or does something else opaque");
+        }
+        self.is_search(id).then_some("it may end on what it loads, so it cannot read ahead")
+    }
+
+    /// Whether leaving the loop can depend on a load whose address moves. Nothing then says that
+    /// a later trip's address could be read.
+    fn is_search(&self, id: Loop) -> bool {
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        enum Level {
+            Fixed,
+            Moving,
+            Loaded,
+        }
+        let (loops, mut levels) = (&self.flow.loops, FxHashMap::default());
+        // The second sweep sees what the first has sent round the loop.
+        loops[id].blocks.iter().chain(&loops[id].blocks).any(|&block| {
+            let mut last = Level::Fixed;
+            for statement in &self.statements[self.blocks[block].statements.clone()] {
+                let inputs = self.references(statement).filter_map(|(local, _)| levels.get(&local));
+                last = match (&statement.meaning, inputs.copied().max().unwrap_or(Level::Fixed)) {
+                    (Meaning::Phi(_), Level::Fixed) => Level::Moving,
+                    (Meaning::Load, Level::Moving) => Level::Loaded,
+                    (_, level) => level,
+                };
+                levels.extend(statement.result.map(|result| (result, last)));
+            }
+            last == Level::Loaded && self.successors(block).any(|to| !loops.contains(id, to))
         })
     }
 
