@@ -262,9 +262,17 @@ pub struct ArrayType {
     pub layout: Layout,
     /// Whether a store succeeds, or raises `ValueError`.
     pub is_writable: bool,
+    /// Whether an axis is so long that one loop along it should be interruptible too.
+    pub is_vast: bool,
 }
 
 impl ArrayType {
+    /// Whether an array of this shape [is vast](ArrayType::is_vast).
+    #[inline]
+    pub fn is_vast_shape(shape: &[usize]) -> bool {
+        shape.iter().any(|&length| length > 1 << 27)
+    }
+
     /// The type to give a global array of `length` rows. If it is a short vector, such as the
     /// weights of a filter, its length is part of that.
     pub fn as_global(self, length: usize) -> ArrayType {
@@ -300,7 +308,7 @@ impl fmt::Display for ArgumentType {
             ArgumentType::Default => f.write_str("default"),
             ArgumentType::None => f.write_str("None"),
             ArgumentType::Scalar(ty) => write!(f, "{ty}"),
-            ArgumentType::Array(ArrayType { dtype, ndim, layout, is_writable }) => {
+            ArgumentType::Array(ArrayType { dtype, ndim, layout, is_writable, .. }) => {
                 let access = if *is_writable { "" } else { "read-only " };
                 let mut axes = vec![":".to_string(); (*ndim).into()];
                 let layout = match (layout, axes.last_mut()) {

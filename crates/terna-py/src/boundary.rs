@@ -123,7 +123,8 @@ impl Classes {
         } else {
             Layout::of(dtype, array.shape(), array.strides())
         };
-        let ty = ArrayType { dtype, ndim: ndim as u8, layout, is_writable };
+        let is_vast = ArrayType::is_vast_shape(array.shape());
+        let ty = ArrayType { dtype, ndim: ndim as u8, layout, is_writable, is_vast };
         (1..=MAX_DIMENSIONS).contains(&ndim).then_some((array, ty))
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use terna::kernel::{
-    self, Argument, ArgumentType, Array, DType, Explanation, Kernel, Options, Output, Scalar,
-    Script, Source,
+    self, Argument, ArgumentType, Array, ArrayType, DType, Explanation, Kernel, Options, Output,
+    Scalar, Script, Source,
 };
 
 fn compile(source: &str, arguments: &[Argument<'_>], options: &Options) -> Kernel {
@@ -128,6 +128,18 @@ fn every_kind_of_long_loop_is_interrupted() {
             "KeyboardInterrupt",
             "{body}"
         );
+    }
+
+    // One loop over an array is polled only if the array's type says that it is vast.
+    let source = "def f(xs):\n    total = 0.0\n    for x in xs: total += x\n    return total";
+    let mut script = Script::parse(Source::new(source, "f.py")).unwrap();
+    let (f, mut arguments) = (script.function(None).unwrap(), [Argument::from(&xs[..])]);
+    let ArgumentType::Array(ty) = arguments[0].ty() else { panic!("no array") };
+    for is_vast in [false, true] {
+        let signature = [ArgumentType::Array(ArrayType { is_vast, ..ty })];
+        let options = Options { interruptible: true, ..Options::default() };
+        let kernel = Kernel::compile(&f, &signature, &mut script, &options).unwrap();
+        assert_eq!(kernel.call(&mut arguments).is_err(), is_vast);
     }
 }
 

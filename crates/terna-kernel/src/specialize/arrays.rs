@@ -15,6 +15,7 @@ impl Specializer<'_> {
     pub fn array_parameter(&mut self, ty: ArrayType) -> Val {
         let root = self.int(Root::Input(self.interface.inputs.len()).word());
         self.interface.inputs.push(self.ir.function.params().len());
+        self.has_vast_array |= ty.is_vast;
         let data = self.parameter(Type::PTR);
         let mut words = || (0..ty.ndim).map(|_| self.parameter(Type::I64)).collect::<Vec<_>>();
         let (mut lengths, strides) = (words(), words());

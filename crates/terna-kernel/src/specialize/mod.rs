@@ -96,6 +96,8 @@ struct Specializer<'a> {
     /// What the host has said of names, and the arrays among them.
     names: FxHashMap<(ObjectId, Name), Val>,
     captured: FxHashMap<ObjectId, Val>,
+    /// Whether an array is so long that its length is no bound on the time that a loop takes.
+    has_vast_array: bool,
     /// The origin of the first instruction of each of the interface's definitions.
     first_origins: Vec<Origin>,
     /// What the kernel has said of conditions.
@@ -134,6 +136,7 @@ impl<'a> Specializer<'a> {
             interface: Interface::default(),
             names: FxHashMap::default(),
             captured: FxHashMap::default(),
+            has_vast_array: false,
             first_origins: Vec::new(),
             hints: FxHashMap::default(),
             lengths: FxHashSet::default(),

@@ -2,7 +2,7 @@
 //!
 //! An inner loop adds its trip count to a total in the frame before it starts, and the caller is
 //! polled when that grows large. A loop that nothing bounds also counts its own trips, and now
-//! and then steps out to poll. Any other loop is bounded by the size of an array.
+//! and then steps out to poll. Any other loop is bounded by an array that is not vast.
 
 use terna_ir::{Block, Hint, Op, Origin, Service, Type, Value};
 
@@ -47,9 +47,12 @@ impl Specializer<'_> {
         }
         self.ir.block = entry.block;
         let counter = source.iteration.and_then(|(_, range)| counter(entry.get(range)));
-        let is_bounded = source.walks_array
+        let follows_array = source.walks_array
             || activation.first_origin.is_none()
             || counter.is_some_and(|it| self.is_modest(it.start) && self.is_modest(it.stop));
+        let is_fixed =
+            counter.is_some_and(|it| self.foreseen(it.stop).and(self.known(it.start)).is_some());
+        let is_bounded = follows_array && (is_fixed || !self.has_vast_array);
         if self.loop_depth > 0 {
             let trips = match counter {
                 Some(counter) if is_bounded => {

@@ -75,7 +75,10 @@ fn vectorize(
         return Err(refuse("LLVM vectorises such loops itself"));
     }
     if !options.force && !plan.estimate.pays() {
-        return Err(refuse("vectors would be no faster"));
+        return Err(refuse(match plan.work.roles.folds.iter().any(|fold| fold.is_in_order) {
+            true => "a float sum or product must keep its order, unless fastmath is on",
+            false => "vectors would be no faster",
+        }));
     }
     let closed = first_closed_gate(function, preheader, &mut terms, &body, &plan);
     if closed.is_some_and(|gate| gate < plan.gates.final_count) {

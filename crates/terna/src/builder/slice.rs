@@ -42,7 +42,7 @@ impl Builder {
     fn array(&self, dtype: DType, is_writable: bool) -> Slice<'_> {
         let (unit, ty) = (
             &mut self.0.borrow_mut().unit,
-            ArrayType { dtype, ndim: 1, layout: Layout::C, is_writable },
+            ArrayType { dtype, ndim: 1, layout: Layout::C, is_writable, is_vast: false },
         );
         unit.signature.push(ArgumentType::Array(ty));
         unit.interface.inputs.push(unit.ir.params().len());

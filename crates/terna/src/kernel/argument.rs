@@ -129,6 +129,7 @@ impl Argument<'_> {
                     ndim: shape.len() as u8,
                     layout,
                     is_writable,
+                    is_vast: ArrayType::is_vast_shape(shape),
                 })
             }
         }
