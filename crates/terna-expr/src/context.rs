@@ -11,8 +11,10 @@ use crate::text::{Variables, export, load};
 use crate::walk::Walk;
 use crate::{Error, ErrorKind, Expr, Mode, Node, Scope, Simplifier};
 
-/// A result that is still changing after this many passes is given as it stands.
+/// A result that is still changing is given as it stands, once there have been this many passes
+/// and they have covered this many operations.
 const MAX_PASSES: usize = 16;
+const MAX_WORK: usize = 1 << 18;
 
 /// The most assumptions that the solver is given at once.
 const MAX_RELEVANT: usize = 64;
@@ -220,7 +222,7 @@ impl Context {
         let mut size = self.measure(root);
         let mut seen = SmallVec::<[Node; 4]>::new();
         let mut written = None;
-        'passes: while seen.len() < MAX_PASSES {
+        'passes: while seen.len() < MAX_PASSES.max(MAX_WORK / (size + 256)) {
             if let Some(start) = seen.iter().position(|&earlier| earlier == root) {
                 // Whichever member of a cycle is given, the same one is given back.
                 let first =

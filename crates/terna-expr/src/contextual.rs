@@ -30,7 +30,10 @@ impl Simplifier {
         ty: Type,
         operands: &mut [Node],
     ) -> Option<Node> {
-        if op == Op::Select && !self.graph.ty(operands[0]).is_vector() {
+        if op == Op::Select
+            && !self.graph.ty(operands[0]).is_vector()
+            && self.compares_wrapping(operands[0], 2)
+        {
             for (arm, holds) in [(1, true), (2, false)] {
                 operands[arm] = self.refine_arm(operands[arm], operands[0], holds);
             }
@@ -81,6 +84,14 @@ impl Simplifier {
             trace.push(("the condition holds inside an arm", arm, refined));
         }
         refined
+    }
+
+    /// Whether the condition speaks of wrapping integers, which the algebra has not looked into.
+    fn compares_wrapping(&self, condition: Node, depth: u32) -> bool {
+        self.graph.operands(condition).iter().any(|&operand| match self.graph.ty(operand) {
+            ty if ty.is_bool() => depth > 0 && self.compares_wrapping(operand, depth - 1),
+            ty => ty.is_int() && !ty.is_exact(),
+        })
     }
 
     fn has_choice(&self, node: Node, depth: u32) -> bool {

@@ -95,6 +95,7 @@ impl Graph {
     pub fn intern(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
         let key = u64::from(op.key()) << 32 | type_key(ty);
         let (padded, rank) = match *operands {
+            [a, b] if op == Op::Concat => ([a, b, Node(0)], self.rank(a).joined(self.rank(b))),
             [a, b] => ([a, b, Node(0)], Rank::above(key, [self.rank(a), self.rank(b)])),
             _ => (
                 std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default()),

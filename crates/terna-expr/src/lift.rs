@@ -307,7 +307,7 @@ impl Lifter<'_> {
     }
 
     /// The sum of these multiples of nodes.
-    #[inline]
+    #[inline(always)]
     fn collect(&mut self, operands: [(Node, i64); 2]) -> Result<Linear, Stop> {
         let mut sum = Linear::default();
         let (mut next, mut other) = (operands[0], operands[1]);
@@ -428,10 +428,32 @@ impl Lifter<'_> {
         })
     }
 
+    /// What is left of a select's arm where `known` holds, if the arm is a select too.
+    fn taken_arm(&mut self, arm: Node, known: Cond) -> Node {
+        if let Some((Op::Select, [inner, a, b])) = self.simplifier.graph.parts(arm)
+            && let Lifted::Cond(inner) = self.lifted(inner)
+            && let Some(holds) = self.simplifier.algebra.decide_where(inner, known)
+        {
+            let taken = if holds { a } else { b };
+            self.simplifier
+                .trace
+                .iter_mut()
+                .for_each(|trace| trace.push(("the condition holds inside an arm", arm, taken)));
+            return taken;
+        }
+        arm
+    }
+
     fn by_rules(&mut self, node: Node, ty: Type) -> Result<Lifted, Stop> {
         let graph = &self.simplifier.graph;
         let Some((op, mut operands)) = graph.parts(node) else { return Ok(Lifted::Node(node)) };
         let (count, shown) = (graph.operands(node).len(), shown_operands(graph, node).len());
+        if op == Op::Select
+            && let Lifted::Cond(cond) = self.lifted(operands[0])
+        {
+            operands[1] = self.taken_arm(operands[1], cond);
+            operands[2] = self.taken_arm(operands[2], !cond);
+        }
         for operand in &mut operands[..shown] {
             *operand = self.node_for(*operand, self.lifted(*operand))?;
         }

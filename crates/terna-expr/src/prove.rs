@@ -57,9 +57,9 @@ impl Point {
 /// Every value of an integer lies in `min..=max`, and is `remainder` plus a multiple of `modulus`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
-    /// No value is less.
+    /// No value is less. It is `i128::MIN` if no bound is known.
     pub min: i128,
-    /// No value is greater.
+    /// No value is greater. It is `i128::MAX` if no bound is known.
     pub max: i128,
     /// At least 1.
     pub modulus: u64,
@@ -91,7 +91,12 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for Bounds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{}, {}]", self.min, self.max)?;
+        let end = |end: i128| match end {
+            i128::MIN => "-inf".into(),
+            i128::MAX => "inf".into(),
+            _ => end.to_string(),
+        };
+        write!(f, "[{}, {}]", end(self.min), end(self.max))?;
         if self.modulus > 1 {
             write!(f, ", {} mod {}", self.remainder, self.modulus)
         } else {
@@ -296,11 +301,7 @@ impl Context {
             let value = context.lifter(Strategy::Proof).value(lifted);
             let (relevant, _) = context.relevant();
             let algebra = &context.simplifier.algebra;
-            let (stride, limits) = (
-                algebra.stride(value),
-                if ty.elem.is_signed() { Span::signed(ty.elem) } else { Span::unsigned(ty.elem) },
-            );
-            let span = algebra.span(value).clamp(limits);
+            let (span, stride) = (algebra.span(value), algebra.stride(value));
             let max = context.least_upper_bound(value, span, &relevant);
             let min = -context.least_upper_bound(-value, Span::new(-max, -span.min), &relevant);
             let Span { min, max } = Some(stride.trim(Span { min, max }))
@@ -308,7 +309,13 @@ impl Context {
                 .unwrap_or(span);
             let (modulus, remainder) =
                 if min == max { (1, 0) } else { (stride.modulus as u64, stride.remainder as u64) };
-            Ok(Bounds { min, max, modulus, remainder })
+            let min = if min == -Span::INFINITY { i128::MIN } else { min };
+            Ok(Bounds {
+                min,
+                max: if max == Span::INFINITY { i128::MAX } else { max },
+                modulus,
+                remainder,
+            })
         })
     }
 

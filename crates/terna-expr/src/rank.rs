@@ -50,6 +50,11 @@ impl Rank {
         Rank::new(level.saturating_sub(1), mix(key, 0))
     }
 
+    /// The rank of a list, which does not depend on how it is grouped, since text does not show that.
+    pub fn joined(self, other: Rank) -> Rank {
+        Rank::new((self.0 >> KEY_BITS).min(other.0 >> KEY_BITS), self.0.wrapping_add(other.0))
+    }
+
     /// Another rank of the same depth.
     #[inline]
     pub fn varied(self, key: u64) -> Rank {

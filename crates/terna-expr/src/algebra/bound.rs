@@ -88,7 +88,7 @@ impl Algebra {
     pub(super) fn never_positive(&mut self, sum: &Linear, given: &Given) -> bool {
         // The fewer samples there are to guide a search, the less likely it is to succeed.
         let mut fuel = match self.witnesses(given) {
-            _ if !self.assumptions.is_empty() => 48,
+            _ if !self.assumptions.is_empty() => 24,
             Samples::ALL => 12,
             0 => 2,
             _ => 4,
@@ -386,6 +386,8 @@ impl Algebra {
                 });
             }
         }
+        let is_sum = |factor: Value| factor != Value::of(factor.base) || self.len(factor) > 1;
+        let sums = [(a, b), (b, a)].into_iter().find(|&(a, _)| is_sum(a) && self.len(a) <= 4);
         // Where `a` and `b` are on known sides of `p` and `q`, `(a - p)*(b - q)` has a known sign.
         let (of_a, of_b) = (self.span_given(a, means.given), self.span_given(b, means.given));
         let (low, high) = if upper { (of_b.max, of_b.min) } else { (of_b.min, of_b.max) };
@@ -397,6 +399,9 @@ impl Algebra {
                 bounds.push(bound);
             }
         }
+        bounds.extend(
+            sums.and_then(|(a, b)| self.attempt(|algebra| Some(algebra.distribute_product(a, b)))),
+        );
         bounds
     }
 
@@ -417,12 +422,15 @@ impl Algebra {
         let related = |term: &Term| self.assumptions.relations(term.atom, term.factor > 0);
         let mut terms: SmallVec<[Term; 8]> = self.claims[claim.start..claim.end].into();
         terms.sort_by_key(|term| related(term).len());
-        let in_fact = |fact: Value, atom: Id| self.linear(fact).factor(atom);
+        let in_fact = |fact: Value, atom: Id| {
+            let term = self.terms(fact.base).iter().find(|term| term.atom == atom);
+            term.map_or(0, |term| self.product_of(term.factor, fact.scale))
+        };
         let recent = terms
             .iter()
-            .flat_map(|term| related(term).iter().rev().take(6).map(move |&fact| (term, fact)));
-        let steps: SmallVec<[Step; 12]> = recent
-            .take(12)
+            .flat_map(|term| related(term).iter().rev().take(4).map(move |&fact| (term, fact)));
+        let steps: SmallVec<[Step; 6]> = recent
+            .take(6)
             .map(|(term, fact)| Step::using(fact, term.factor, in_fact(fact, term.atom)))
             .collect();
         // A short proof must not wait behind a long search.

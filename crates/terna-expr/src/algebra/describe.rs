@@ -30,7 +30,7 @@ impl Algebra {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn describe(&self, form: Form, rank: Rank) -> Entry {
         let (span, stride, samples) = self.estimate(form);
         let mut entry = Entry {
@@ -61,7 +61,7 @@ impl Algebra {
         entry
     }
 
-    #[inline]
+    #[inline(always)]
     fn estimate(&self, form: Form) -> (Span, Stride, Samples) {
         let (span, stride, samples) = (|v| self.span(v), |v| self.stride(v), |v| self.samples(v));
         let truth = |holds: u8| (Span::new(0, 1), Stride::ANY, Samples::from_mask(holds));

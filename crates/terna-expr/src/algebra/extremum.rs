@@ -10,6 +10,7 @@ impl Algebra {
 
     pub fn min(&mut self, a: Value, b: Value) -> Value {
         if (a.base, a.scale) == (b.base, b.scale) {
+            self.by("one arm always wins", ());
             return if a.offset <= b.offset { a } else { b };
         }
         if let Some([common, a, b]) = self.common_terms(a, b) {

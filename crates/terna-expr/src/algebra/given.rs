@@ -98,6 +98,12 @@ impl Algebra {
         self.decide_given(cond, &Given::default()).filter(|_| !self.overflowed())
     }
 
+    /// The truth of `cond` where `known` holds, if that is easy to see.
+    pub fn decide_where(&mut self, cond: Cond, known: Cond) -> Option<bool> {
+        self.begin();
+        self.decide_given(cond, &self.given(known)).filter(|_| !self.overflowed())
+    }
+
     pub(super) fn decide_given(&mut self, cond: Cond, given: &Given) -> Option<bool> {
         let (truth, witnesses) = (self.truth(cond), self.witnesses(given));
         let possible = |holds: &bool| witnesses & if *holds { !truth } else { truth } == 0;

@@ -95,7 +95,7 @@ impl Algebra {
         self.limited(a.checked_mul(b))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn linear(&self, value: Value) -> Linear {
         let mut linear = Linear {
             terms: SmallVec::from_slice(self.terms(value.base)),
@@ -111,7 +111,7 @@ impl Algebra {
     }
 
     /// `a - b`
-    #[inline]
+    #[inline(always)]
     pub fn difference(&self, a: Value, b: Value) -> Linear {
         let mut difference = self.linear(a);
         self.add_to(&mut difference, b, -1);

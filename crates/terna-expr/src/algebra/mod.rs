@@ -484,14 +484,14 @@ impl Algebra {
             .map(|index| Id(index + 1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, entry: Entry) -> Id {
         self.interned.push(entry.rank.hash());
         self.entries.push(entry);
         Id(self.entries.len() as u32 - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_atom(&mut self, mut entry: Entry) -> Id {
         entry.start = self.terms.len() as u32;
         self.terms.push(Term { rank: entry.rank, atom: Id(self.entries.len() as u32), factor: 1 });

@@ -56,6 +56,15 @@ impl Algebra {
 
     fn reduce_product(&mut self, a: Value, b: Value) -> Option<Value> {
         for (a, b) in [(a, b), (b, a)] {
+            let form = self[a.base].form;
+            if let Form::Quotient(whole, divisor) = form
+                && (divisor, a.scale) == (b, 1)
+                && let Some(remainder) = self.remainder(whole, b).as_constant()
+                && self.is_nonzero(b, &Given::default())
+            {
+                let product = self.add(self.shift(whole, -remainder), self.affine(b, a.offset, 0));
+                return self.by("a divisor cancels", product);
+            }
             if self[a.base].lanes > 1
                 && self[b.base].lanes == 1
                 && let Some(ramp) = self.scale_ramp(a, b)
@@ -132,6 +141,9 @@ impl Algebra {
             if !algebra.is_nonzero(b, none) {
                 return None;
             }
+            if let Some(quotient) = algebra.divide_in_stages(a, b) {
+                return algebra.by("positive divisors apply in turn", quotient);
+            }
             if a == Value::constant(-1) {
                 let negative = algebra.at_most_zero(algebra.linear(b).plus(1));
                 let sign = algebra.select(negative, Value::constant(1), a);
@@ -144,6 +156,39 @@ impl Algebra {
         })
     }
 
+    /// `(x/p)/q` is `x/(p*q)`, unless `x/p` needs no division.
+    fn divide_in_stages(&mut self, a: Value, b: Value) -> Option<Value> {
+        let none = &Given::default();
+        let form = self[a.base].form;
+        if let Form::Quotient(x, p) = form
+            && a == Value::of(a.base)
+            && [p, b].into_iter().all(|divisor| self.at_most(Value::ZERO, divisor, none))
+        {
+            let both = self.product(p, b);
+            return Some(self.quotient(x, both));
+        }
+        let factors = Some(self.factors(b)).filter(|factors| factors.len() > 1)?;
+        if !factors.iter().all(|&factor| self.at_most(Value::ZERO, factor, none)) {
+            return None;
+        }
+        (0..factors.len()).find_map(|index| {
+            let mut others = factors.clone();
+            let (first, _) = self.divide_exactly(a, others.remove(index), none)?;
+            let others = self.multiply(others);
+            Some(self.quotient(first, others))
+        })
+    }
+
+    /// `a*b`, multiplied out over the terms of `a`.
+    pub(super) fn distribute_product(&mut self, a: Value, b: Value) -> Linear {
+        let mut sum = self.linear(self.affine(b, a.offset, 0));
+        for term in self.linear(a).terms {
+            let product = self.product(Value::of(term.atom), b);
+            self.add_to(&mut sum, product, term.factor);
+        }
+        sum
+    }
+
     /// `a % b`
     pub fn remainder(&mut self, a: Value, b: Value) -> Value {
         if let Some(divisor) = b.as_constant() {
@@ -152,6 +197,15 @@ impl Algebra {
         self.settle_value(Form::Remainder(a, b), |algebra| {
             if matches!(algebra[a.base].form, Form::Remainder(_, inner) if inner == b && a == Value::of(a.base)) {
                 return algebra.by("a remainder is its own remainder", a);
+            }
+            let form = algebra[a.base].form;
+            if let Form::Remainder(inner, period) = form
+                && a == Value::of(a.base)
+                && algebra.split_multiples(period, b).is_some_and(|parts| parts.1 == Value::ZERO)
+                && algebra.is_nonzero(period, &Given::default())
+            {
+                let remainder = algebra.remainder(inner, b);
+                return algebra.by("an inner remainder makes no difference", remainder);
             }
             if let Some((_, remainder)) = algebra.divide_exactly(a, b, &Given::default()) {
                 return algebra.by("a divisor cancels", remainder);

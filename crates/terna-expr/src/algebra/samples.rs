@@ -35,7 +35,10 @@ impl Samples {
     #[inline]
     pub fn draw(seed: u64, span: Span, stride: Stride) -> Samples {
         let bytes = seed.to_le_bytes();
-        let drawn = Samples(array::from_fn(|i| round(f64::from(bytes[i] as i8) * REACH[i])));
+        // At the later points some variables are small while others are large.
+        let reach =
+            |i: usize| REACH[if i >= COUNT / 2 && bytes[i] % 4 == 0 { i - COUNT / 2 } else { i }];
+        let drawn = Samples(array::from_fn(|i| round(f64::from(bytes[i] as i8) * reach(i))));
         if stride.modulus == 1 && span.covers(Span::new(-4096, 4096)) {
             return drawn;
         }

@@ -173,9 +173,7 @@ impl Tape {
         let alike = |item: &Item| match (item.head, self.operands(item)) {
             (Head::Call(Function::Plain(Op::Select)), [_, arms @ ..]) => (arms, true),
             (Head::Call(Function::Plain(Op::Eq | Op::Ne)), sides) => (sides, false),
-            (Head::Call(Function::Plain(Op::And | Op::Or | Op::Xor | Op::Not)), operands) => {
-                (operands, true)
-            }
+
             (
                 Head::Call(Function::Plain(Op::Intrinsic(
                     Intrinsic::Likely | Intrinsic::LikelyIfInnermost,

@@ -82,6 +82,8 @@ pub struct Generator {
     /// Whether only the scalar arithmetic that z3 decides quickly may appear.
     is_linear: bool,
     has_vectors: bool,
+    /// One constant in this many is huge.
+    huge_odds: u8,
     /// Earlier terms, which are reused since most rewrites need a repeated operand.
     earlier: Vec<Term>,
 }
@@ -94,6 +96,7 @@ impl Generator {
             elems: vec!["int32"],
             is_linear: true,
             has_vectors: false,
+            huge_odds: 40,
             earlier: Vec::new(),
         }
     }
@@ -106,6 +109,7 @@ impl Generator {
             generator.elems = (0..rng.usize(1..4)).filter_map(|_| rng.choice(ELEMS)).collect();
         }
         generator.has_vectors = rng.u8(..4) == 0;
+        generator.huge_odds = if rng.u8(..4) == 0 { 2 } else { 40 };
         generator
     }
 
@@ -124,13 +128,15 @@ impl Generator {
             ty.elem.starts_with('u'),
             self.pick(&[0, 1, 1, 2, 2, 3, 4, 4, 5, 6, 7, 8, 12, 16, -1, -2, -3, -8]),
         );
-        let value = match self.rng.u8(..40) {
+        let value = match self.rng.u8(..self.huge_odds) {
             _ if ty.elem.starts_with('f') => {
                 self.pick(&["0.0", "-0.0", "1.0", "-1.0", "2.0", "0.1", "3.5", "inf", "nan"]).into()
             }
             0 if !self.is_linear => {
-                ((1i128 << self.rng.u32(bits / 2..bits + u32::from(unsigned)).min(bits)) - 1)
-                    .to_string()
+                let top = bits - u32::from(!unsigned);
+                let power = 1i128 << self.rng.u32(bits / 2..top + 3).min(top);
+                let below = power - self.rng.i128(1..3);
+                (if unsigned || self.rng.bool() { below } else { !below }).to_string()
             }
             _ if unsigned => (small & ((1i128 << bits) - 1)).to_string(),
             _ => small.to_string(),
