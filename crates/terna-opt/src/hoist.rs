@@ -20,6 +20,7 @@ pub fn run(function: &mut Function, _: &mut Context<'_>) {
                 let is_inside =
                     |&arg: &Value| homes[arg].expand().is_some_and(|b| loops.contains(id, b));
                 let is_invariant = !function[value].args.iter().any(is_inside);
+                may_hoist_loads &= !function[value].kind.has_effect();
                 let home = match function[value].kind {
                     Kind::Pure(_) if is_invariant => preheader,
                     Kind::Load if is_invariant && may_hoist_loads => preheader,
@@ -30,7 +31,6 @@ pub fn run(function: &mut Function, _: &mut Context<'_>) {
                     }
                     _ => block,
                 };
-                may_hoist_loads &= !function[value].kind.has_effect();
                 function[home].insts.push(value);
                 homes[value] = home.into();
             }

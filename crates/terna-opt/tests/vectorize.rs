@@ -326,3 +326,69 @@ fn a_best_that_the_first_trip_sets() {
         assert_eq!(verdict("f64", states, &body), "first minimum with payload", "{is_first}");
     }
 }
+
+#[test]
+fn a_cell_that_is_restored_is_still_seen_by_loads_in_between() {
+    let body =
+        "old: T = load out\n store out, y\n z: T = load pa\n store out, old\n s2: T = xor s, z";
+    assert_eq!(verdict("i32", &["s: i32 = 0"], body), "xor");
+}
+
+#[test]
+fn a_store_is_seen_by_a_load_of_another_type() {
+    let line = "store o, x\n z: i32 = load o\n s2: i32 = xor s, z";
+    let cell = "z: i32 = load out\n s2: i32 = xor s, z\n store out, x";
+    for body in [line, cell] {
+        assert_eq!(
+            verdict("f32", &["s: i32 = 0"], body),
+            "no: a trip uses memory that an earlier trip writes"
+        );
+    }
+}
+
+#[test]
+fn a_guard_that_narrowing_makes_false_lets_nothing_win() {
+    let body = "w: i64 = extend x\n g: bool = lt 4294967296:i64, c\n less: i64 = min m, w
+        m2: i64 = select g, less, m\n c2: i64 = add c, 1:i64";
+    assert_eq!(verdict("i8", &["m: i64 = 1000", "c: i64 = 0"], body), "minimum");
+}
+
+#[test]
+fn a_rare_store_could_redirect_a_load_that_has_no_buffer() {
+    let body = "low: i64 = and x, 7:i64\n p: ptr = offset second, low\n z: i8 = load p\n c: bool = lt m, z
+        branch c -> rare, rest(m)\n rare:\n half: i8 = sub z, m\n store o, 0:T\n jump -> rest(half)\n rest(m2: i8):";
+    assert_eq!(
+        verdict("i64", &["m: i8 = 0"], body),
+        "no: a load might be out of bounds in some lanes"
+    );
+}
+
+#[test]
+fn shared_conditions_are_taken_apart_once() {
+    let level = |n: usize| {
+        format!(
+            "e{n}: bool = lt {n}:T, y\n l{n}: bool = and c{n}, e{n}\n r{n}: bool = and c{n}, l{n}\n c{}: bool = and l{n}, r{n}\n",
+            n + 1
+        )
+    };
+    let body = format!(
+        "c0: bool = lt t, x\n {} branch c40 -> rest, done\n rest:",
+        (0..40).map(level).collect::<String>()
+    );
+    assert_eq!(verdict("i32", &[], &body), "early exit");
+}
+
+#[test]
+fn the_best_is_read_back_through_a_narrow_index() {
+    let body =
+        "j: i64 = uextend k\n by: i64 = mul j, SIZE:i64\n p: ptr = offset a, by\n m: T = load p
+        c: bool = lt x, m\n low: i8 = narrow i\n k2: i8 = select c, low, k";
+    assert_eq!(verdict("f32", &["k: i8 = 0"], body), "first minimum with payload");
+}
+
+#[test]
+fn a_hint_does_not_hide_a_scheme() {
+    let body =
+        "c: bool = lt m, x\n branch !unlikely c -> rest(x, i), rest(m, k)\n rest(m2: T, k2: i64):";
+    assert_eq!(verdict("f32", &["m: f32 = t", "k: i64 = 0"], body), "first maximum with payload");
+}

@@ -1,11 +1,17 @@
 //! What one trip of a loop means, whatever its control flow.
+//!
+//! Planning adds expectations and simplifies the trip by them. A lane that comes after a trip which
+//! fails one then stands for a trip that the scalar loop might never make, or make differently. Its
+//! results are thrown away, but its loads must still be safe. So whatever such a trip could alter,
+//! through state or through memory, is marked: states as `unsettled`, steps as speculative, and the
+//! loop's length by `may_end_early`.
 
 use terna_expr::Node;
-use terna_ir::{Op, Origin};
+use terna_ir::{Op, Origin, Type};
 
 use super::Refusal;
 use super::split::split;
-use super::terms::{States, TermMap, Terms};
+use super::terms::{Source, States, TermMap, Terms};
 
 const SERIAL: &str = "every trip needs a value that the one before it computes";
 
@@ -17,7 +23,7 @@ pub struct Body {
     pub steps: Vec<Step>,
     /// The states that behave as described only for as long as vector code runs.
     pub unsettled: States,
-    /// Whether a trip that vector code leaves to the scalar loop might end the loop.
+    /// Whether a trip that is left to the scalar loop might end the loop, or redirect its loads.
     pub may_end_early: bool,
     /// What the scalar code costs, in the target's units.
     pub cost: u32,
@@ -27,8 +33,15 @@ pub struct Body {
 pub struct State {
     pub current: Node,
     pub next: Node,
-    /// For a state kept in memory, its address, which no trip changes.
-    pub cell: Option<Node>,
+    /// For a state kept in memory, where that is. No trip changes its address.
+    pub cell: Option<Element>,
+}
+
+/// What an access reads or writes, as the source has it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Element {
+    pub address: Node,
+    pub ty: Type,
 }
 
 #[derive(Clone, Copy)]
@@ -36,8 +49,10 @@ pub struct Step {
     /// The condition under which the trip takes the step.
     pub when: Node,
     pub action: Action,
-    /// An access's address as first read. A load already allows for a store with the same one.
-    pub place: Option<Node>,
+    /// What it accesses. A load already allows for the trip's earlier stores to the same element.
+    pub element: Option<Element>,
+    /// Whether a trip that is left to the scalar loop could cancel it or move it.
+    pub is_speculative: bool,
     pub origin: Origin,
 }
 
@@ -45,11 +60,8 @@ pub struct Step {
 pub enum Action {
     /// Vector code covers only trips for which the condition holds.
     Expect(Node, Otherwise),
-    /// Reads a load or a cell. It is speculative if a change of state could cancel or move it.
-    Load {
-        value: Node,
-        is_speculative: bool,
-    },
+    /// Reads a load or a cell.
+    Load(Node),
     Store {
         address: Node,
         value: Node,
@@ -79,6 +91,18 @@ impl Otherwise {
 }
 
 impl Body {
+    /// The state that is kept in `element`.
+    pub fn cell(&self, element: Element) -> Option<usize> {
+        self.states.iter().position(|state| state.cell == Some(element))
+    }
+
+    /// The step that stores to `element`.
+    pub fn store(&self, element: Element) -> Option<usize> {
+        self.steps.iter().position(|step| {
+            matches!(step.action, Action::Store { .. }) && step.element == Some(element)
+        })
+    }
+
     /// Leaves the trips that change `state` to the scalar loop, or else those that first set it.
     pub fn freeze(&mut self, terms: &mut Terms, state: usize) -> Result<(), Refusal> {
         let State { current, next, .. } = self.states[state];
@@ -143,8 +167,6 @@ impl Body {
         if self.is_contradicted(terms, calm) {
             return None;
         }
-        // No lane ever stands for a trip beyond a border, so what is assumed of that is certain.
-        let is_guess = otherwise != Otherwise::Crosses || terms.reads(event).meets(self.unsettled);
         let decide = |terms: &mut Terms, node: Node| match terms.ty(node).is_bool() {
             true if terms.implies(calm, node) => terms.truth(true),
             true if terms.implies(node, event) => terms.truth(false),
@@ -158,52 +180,106 @@ impl Body {
             decide(terms, node)
         };
 
+        // No lane ever stands for a trip beyond a border, so what follows from that is certain.
+        let is_certain =
+            otherwise == Otherwise::Crosses && !terms.reads(event).meets(self.unsettled);
+        let is_steered_by_memory = self.is_steered_by_memory(terms);
+        self.rewrite_states(terms, &mut simplify, is_certain);
+        self.rewrite_steps(terms, &mut simplify, is_certain, is_steered_by_memory);
+        let when = terms.truth(true);
+        self.steps.push(Step {
+            when,
+            action: Action::Expect(calm, otherwise),
+            element: None,
+            is_speculative: false,
+            origin,
+        });
+        Some(())
+    }
+
+    fn rewrite_states(
+        &mut self,
+        terms: &mut Terms,
+        simplify: &mut impl FnMut(&mut Terms, Node) -> Node,
+        is_certain: bool,
+    ) {
         let reads: Vec<States> = self.states.iter().map(|state| terms.reads(state.next)).collect();
         for (index, state) in self.states.iter_mut().enumerate() {
             let mut next = simplify(terms, state.next);
             if next == simplify(terms, state.current) {
                 next = state.current;
             }
-            if std::mem::replace(&mut state.next, next) != next && is_guess {
+            if std::mem::replace(&mut state.next, next) != next && !is_certain {
                 self.unsettled |= States::of(index);
             }
         }
-        while let Some(reader) = (0..reads.len()).find(|&index| {
-            reads[index].meets(self.unsettled) && !self.unsettled.meets(States::of(index))
-        }) {
+        let is_new_reader = |unsettled: States, index: usize| {
+            reads[index].meets(unsettled) && !unsettled.meets(States::of(index))
+        };
+        while let Some(reader) =
+            (0..reads.len()).find(|&index| is_new_reader(self.unsettled, index))
+        {
             self.unsettled |= States::of(reader);
         }
+    }
 
+    fn rewrite_steps(
+        &mut self,
+        terms: &mut Terms,
+        simplify: &mut impl FnMut(&mut Terms, Node) -> Node,
+        is_certain: bool,
+        is_steered_by_memory: bool,
+    ) {
         for step in &mut self.steps {
-            let mut is_affected = false;
+            // Says whether a trip that fails the expectation could alter the term.
             let mut update = |node: &mut Node| {
                 let old = std::mem::replace(node, simplify(terms, *node));
-                is_affected |= is_guess && old != *node || terms.reads(old).meets(self.unsettled);
+                !is_certain && old != *node || terms.reads(old).meets(self.unsettled)
             };
-            update(&mut step.when);
+            step.is_speculative |= update(&mut step.when);
             match &mut step.action {
                 Action::Expect(condition, otherwise) => {
-                    update(condition);
-                    self.may_end_early |= is_affected && *otherwise != Otherwise::Changes;
+                    step.is_speculative |= update(condition);
+                    self.may_end_early |= step.is_speculative && *otherwise != Otherwise::Changes;
                 }
-                Action::Load { value, is_speculative } => {
+                Action::Load(value) => step.is_speculative |= update(value),
+                Action::Store { address, value } => {
+                    step.is_speculative |= update(address);
+                    self.may_end_early |= step.is_speculative && is_steered_by_memory;
                     update(value);
-                    *is_speculative |= is_affected;
                 }
-                Action::Store { address, value } => [address, value].into_iter().for_each(update),
                 Action::Unknown => {}
             }
         }
         let never = terms.truth(false);
         self.steps.retain(|step| step.when != never);
-        let when = terms.truth(true);
-        self.steps.push(Step {
-            when,
-            action: Action::Expect(calm, otherwise),
-            place: None,
-            origin,
-        });
-        Some(())
+    }
+
+    /// Whether what is in memory decides which loads are made, or when the loop ends.
+    fn is_steered_by_memory(&self, terms: &Terms) -> bool {
+        let mut steering = Vec::new();
+        for step in &self.steps {
+            match step.action {
+                Action::Expect(_, Otherwise::Changes) | Action::Store { .. } | Action::Unknown => {}
+                Action::Expect(condition, _) => steering.extend([step.when, condition]),
+                Action::Load(value) => {
+                    steering.push(step.when);
+                    if let Some(Source::Load(address)) = terms.source(value) {
+                        steering.push(address);
+                    }
+                }
+            }
+        }
+        let mut followed = States::UNKNOWN;
+        while let Some(node) = steering.pop() {
+            if terms.reads_memory(node) {
+                return true;
+            }
+            steering
+                .extend((terms.reads(node) - followed).iter().map(|state| self.states[state].next));
+            followed |= terms.reads(node);
+        }
+        false
     }
 
     /// Whether no trip can meet `condition` and the earlier expectations too.

@@ -275,10 +275,10 @@ impl Emitter<'_> {
             scheme.finish(lanes, done.trip, shortest, totals, &mut states);
         }
         for (index, state) in body.states.iter().enumerate() {
-            let Some(address) = state.cell.filter(|_| states[index] != before[index]) else {
+            let Some(cell) = state.cell.filter(|_| states[index] != before[index]) else {
                 continue;
             };
-            let (address, ir) = (lanes.at_entry(address), &mut lanes.ir);
+            let (address, ir) = (lanes.at_entry(cell.address), &mut lanes.ir);
             let bits = [states[index], before[index]].map(|value| match ir.ty(value) {
                 ty if ty.is_float() => ir.typed_op(Op::Bitcast, Type::int(ty.bits()), &[value]),
                 _ => value,

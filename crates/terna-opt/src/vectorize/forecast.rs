@@ -26,46 +26,38 @@ impl Forecast {
         (terms.reads(node) - self.fixed).is_empty()
     }
 
-    /// Adds what makes `condition` have the truth value `holds` on every trip, if that can be told.
-    pub fn require(
+    /// Adds what makes `condition` hold on every trip, if that can be told.
+    pub fn require(&mut self, terms: &mut Terms, condition: Node, needs: &mut Needs) -> Option<()> {
+        terms
+            .conjuncts(condition)
+            .into_iter()
+            .try_for_each(|part| self.require_part(terms, part, needs))
+    }
+
+    fn require_part(
         &mut self,
         terms: &mut Terms,
         condition: Node,
-        holds: bool,
         needs: &mut Needs,
     ) -> Option<()> {
         if self.is_invariant(terms, condition) {
-            needs.hold(if holds { condition } else { terms.not(condition) });
+            needs.hold(condition);
             return Some(());
         }
-        let (op, operands) = terms.as_apply(condition)?;
-        match (op, &operands[..], holds) {
-            (Op::Not, &[a], _) => self.require(terms, a, !holds, needs),
-            (Op::And, &[a, b], true) | (Op::Or, &[a, b], false) => {
-                self.require(terms, a, holds, needs)?;
-                self.require(terms, b, holds, needs)
-            }
-            (Op::Ne, &[a, b], true) | (Op::Eq, &[a, b], false) => {
-                let (a, b) =
-                    (self.exact(terms, a, true, needs)?, self.exact(terms, b, true, needs)?);
-                needs.apart(terms, &a, &b)
-            }
-            (Op::Eq, &[a, b], true) | (Op::Ne, &[a, b], false) => {
-                let (a, b) =
-                    (self.exact(terms, a, true, needs)?, self.exact(terms, b, true, needs)?);
+        // The simplifier leaves no `not` on a comparison of integers.
+        let (op, sides) = terms.as_apply(condition).filter(|(op, _)| op.is_comparison())?;
+        let extend = if matches!(op, Op::ULt | Op::ULe) { Op::UExtend } else { Op::Extend };
+        let (a, b) = (
+            self.exact(terms, sides[0], extend, needs)?,
+            self.exact(terms, sides[1], extend, needs)?,
+        );
+        match op {
+            Op::Ne => needs.apart(terms, &a, &b),
+            Op::Eq => {
                 let starts = [a.start.integer(terms), b.start.integer(terms)];
                 (a.step == b.step).then(|| needs.hold(terms.op(Op::Eq, &starts)))
             }
-            (Op::Lt | Op::Le | Op::ULt | Op::ULe, &[a, b], _) => {
-                let (a, b, op) = if holds { (a, b, op) } else { (b, a, converse_of_negation(op)) };
-                let is_signed = matches!(op, Op::Lt | Op::Le);
-                let (a, b) = (
-                    self.exact(terms, a, is_signed, needs)?,
-                    self.exact(terms, b, is_signed, needs)?,
-                );
-                needs.order(terms, op, &a, &b)
-            }
-            _ => None,
+            _ => needs.order(terms, op, &a, &b),
         }
     }
 
@@ -83,22 +75,22 @@ impl Forecast {
         Some(line.clone())
     }
 
-    /// A line that equals the term, extended to 64 bits.
+    /// A line that equals the term, widened to 64 bits by `extend`.
     pub fn exact(
         &mut self,
         terms: &mut Terms,
         node: Node,
-        is_signed: bool,
+        extend: Op,
         needs: &mut Needs,
     ) -> Option<Line> {
         let ty = terms.ty(node);
         if ty.is_int() && ty.bits() < 64 && self.is_invariant(terms, node) {
-            let extended = terms.resize(node, 64, if is_signed { Op::Extend } else { Op::UExtend });
+            let extended = terms.resize(node, 64, extend);
             return Some(Line::flat(whole(terms, extended)));
         }
         let line = self.line(terms, node, needs)?;
         if ty.bits() < 64 {
-            let least = if is_signed { Facts::any(ty.elem).signed().min } else { 0 };
+            let least = if extend == Op::Extend { Facts::any(ty.elem).signed().min } else { 0 };
             needs.within(terms, &line, least, ty.elem.mask() as i64)?;
         }
         Some(line)
@@ -134,9 +126,9 @@ impl Forecast {
             _ if is_invariant => Some(Line::flat(whole(terms, node))),
             Op::Narrow | Op::Bitcast => line(terms, 0),
             Op::Not => Some(Line::flat(Linear::constant(-1)).add(-1, &line(terms, 0)?)),
-            Op::Extend | Op::UExtend => self.exact(terms, operands[0], op == Op::Extend, needs),
+            Op::Extend | Op::UExtend => self.exact(terms, operands[0], op, needs),
             _ => {
-                needs.is_guess = true;
+                needs.may_hold_later = true;
                 self.interior(terms, node, op, &operands, needs)
             }
         }
@@ -155,8 +147,9 @@ impl Forecast {
             (Op::Select, &[condition, a, b]) => (Some(condition), a, b),
             (Op::Min | Op::Max | Op::UMin | Op::UMax, &[a, b]) => (None, a, b),
             (Op::Abs, &[a]) => {
-                let is_negative = terms.op_with(Op::Lt, a, 0);
-                self.require(terms, is_negative, false, needs)?;
+                let ends = [terms.constant(terms.ty(a), 0), a];
+                let is_natural = terms.op(Op::Le, &ends);
+                self.require(terms, is_natural, needs)?;
                 return self.line(terms, a, needs);
             }
             (Op::Mod | Op::UMod | Op::Rem, &[a, period]) => {
@@ -179,14 +172,15 @@ impl Forecast {
             |line: &Line| (line.is_flat(), line.step.constant < 0, line.start.multiples.len());
         let takes_first = border(&first) <= border(&second);
         let (taken, other) = if takes_first { (a, b) } else { (b, a) };
-        let (condition, holds) = match (condition, op) {
-            (Some(condition), _) => (condition, takes_first),
-            (_, Op::Min) => (terms.op(Op::Le, &[taken, other]), true),
-            (_, Op::Max) => (terms.op(Op::Le, &[other, taken]), true),
-            (_, Op::UMin) => (terms.op(Op::ULe, &[taken, other]), true),
-            _ => (terms.op(Op::ULe, &[other, taken]), true),
+        let is_taken = match (condition, op) {
+            (Some(condition), _) if takes_first => condition,
+            (Some(condition), _) => terms.not(condition),
+            (_, Op::Min) => terms.op(Op::Le, &[taken, other]),
+            (_, Op::Max) => terms.op(Op::Le, &[other, taken]),
+            (_, Op::UMin) => terms.op(Op::ULe, &[taken, other]),
+            _ => terms.op(Op::ULe, &[other, taken]),
         };
-        self.require(terms, condition, holds, needs)?;
+        self.require(terms, is_taken, needs)?;
         self.line(terms, taken, needs)
     }
 
@@ -205,8 +199,10 @@ impl Forecast {
         {
             return None;
         }
-        let (dividend, period) =
-            (self.exact(terms, a, true, needs)?, self.exact(terms, period, true, needs)?);
+        let (dividend, period) = (
+            self.exact(terms, a, Op::Extend, needs)?,
+            self.exact(terms, period, Op::Extend, needs)?,
+        );
         // Remainders of every kind agree on numbers that are not negative.
         let zero = Line::flat(Linear::default());
         needs.order(terms, Op::Le, &zero, &dividend)?;
@@ -214,16 +210,6 @@ impl Forecast {
         // Evaluated as vector code starts, the term is the remainder of the first trip.
         let line = Line { start: whole(terms, remainder), step: dividend.step };
         needs.order(terms, Op::ULt, &line, &period).map(|()| line)
-    }
-}
-
-/// The comparison of `b` with `a` that holds where `op` of `a` with `b` does not.
-fn converse_of_negation(op: Op) -> Op {
-    match op {
-        Op::Lt => Op::Le,
-        Op::Le => Op::Lt,
-        Op::ULt => Op::ULe,
-        _ => Op::ULt,
     }
 }
 

@@ -26,7 +26,7 @@ mod work;
 
 use cranelift_entity::SecondaryMap;
 use terna_expr::Node;
-use terna_ir::{Block, Cfg, Function, Hint, LoopData, Op, Origin, Value};
+use terna_ir::{Block, Cfg, Exit, Function, Hint, LoopData, Op, Origin, Value};
 
 use self::body::Body;
 use self::plan::Plan;
@@ -68,9 +68,34 @@ fn vectorize(
     let refuse = |reason| Refusal::new(reason, Origin::NONE);
     let preheader =
         preheader::of(function, cfg, data.header).ok_or(refuse("a computed jump leads into it"))?;
-    let mut terms = Terms::new();
-    let mut body = summary::summarize(function, cfg, &data.blocks, &options.target, &mut terms)?;
-    let plan = plan::plan(&mut body, &mut terms, options)?;
+    let analyse = |obeys_hints: bool| {
+        let mut terms = Terms::new();
+        let mut body = summary::summarize(
+            function,
+            cfg,
+            &data.blocks,
+            &options.target,
+            obeys_hints,
+            &mut terms,
+        )?;
+        plan::plan(&mut body, &mut terms, options).map(|plan| (terms, body, plan))
+    };
+    // A scheme that takes in the unlikely side of a branch is better than stopping for it.
+    let is_hinted = |&block: &Block| {
+        matches!(function[block].exit, Exit::Branch(.., Hint::Likely | Hint::Unlikely))
+    };
+    let stops = |(.., plan): &(Terms, Body, Plan)| plan.work.stop.is_some();
+    let mut analysis = analyse(true);
+    if data.is_innermost
+        && analysis.as_ref().map_or(true, stops)
+        && data.blocks.iter().any(is_hinted)
+    {
+        analysis = analyse(false)
+            .ok()
+            .filter(|other| analysis.is_err() || !stops(other))
+            .map_or(analysis, Ok);
+    }
+    let (mut terms, body, plan) = analysis?;
     if !options.force && options.feeds_llvm && plan.is_conventional {
         return Err(refuse("LLVM vectorises such loops itself"));
     }

@@ -9,7 +9,7 @@ use terna_ir::Op;
 use super::linear::{Line, Linear};
 use super::terms::Terms;
 
-/// The most trips that vector code makes at once, which keeps products with steps from overflow.
+/// The most trips that vector code makes at once, which is more than memory has elements.
 pub const MOST_TRIPS: i64 = 1 << 44;
 /// A value at least this far from wrapping around cannot do so by short steps.
 const MARGIN: i64 = 1 << 62;
@@ -19,8 +19,8 @@ pub struct Needs {
     pub conditions: SmallVec<[Node; 4]>,
     /// Signed limits on the number of trips, which mean something only if the conditions hold.
     pub limits: Vec<Linear>,
-    /// Whether some rest on a guess, which may be wrong at first and right later.
-    pub is_guess: bool,
+    /// Whether needs that fail on one trip might be met on a later one.
+    pub may_hold_later: bool,
 }
 
 impl Needs {
@@ -44,7 +44,7 @@ impl Needs {
     pub fn extend(&mut self, other: &Needs) {
         other.conditions.iter().for_each(|&condition| self.hold(condition));
         other.limits.iter().for_each(|limit| self.limit(limit.clone()));
-        self.is_guess |= other.is_guess;
+        self.may_hold_later |= other.may_hold_later;
     }
 
     /// The terms that the needs are made of.

@@ -6,7 +6,7 @@ use terna_ir::{
     Block, Cfg, Edge, Elem, Exit, Function, Hint, Inst, Kind, Op, Origin, Target, Type, Value,
 };
 
-use super::body::{Action, Body, Otherwise, State, Step};
+use super::body::{Action, Body, Element, Otherwise, State, Step};
 use super::terms::{Operands, Source, States, Terms};
 use super::{NESTED, Refusal};
 use crate::lift;
@@ -22,11 +22,14 @@ const BRANCH_COST: u32 = 6;
 const TOO_LARGE: &str = "the loop is too large";
 
 /// Summarises the loop of `blocks`, which are in reverse postorder.
+///
+/// If it `obeys_hints`, the unlikely side of a branch is left out, and expected not to be taken.
 pub fn summarize(
     function: &Function,
     cfg: &Cfg,
     blocks: &[Block],
     target: &Target,
+    obeys_hints: bool,
     terms: &mut Terms,
 ) -> Result<Body, Refusal> {
     let header = blocks[0];
@@ -51,6 +54,7 @@ pub fn summarize(
         function,
         blocks,
         target,
+        obeys_hints,
         terms,
     };
     for &param in &function[header].params {
@@ -107,6 +111,7 @@ struct Reader<'a> {
     function: &'a Function,
     blocks: &'a [Block],
     target: &'a Target,
+    obeys_hints: bool,
     terms: &'a mut Terms,
     body: Body,
     nodes: FxHashMap<Value, Node>,
@@ -197,8 +202,8 @@ impl<'a> Reader<'a> {
             match (edges.each_ref().map(|edge| self.blocks.contains(&edge.target)), hint) {
                 ([true, false], _) => (0, Otherwise::Exits),
                 ([false, _], _) => (1, Otherwise::Exits),
-                (_, Hint::Likely) => (0, Otherwise::Strays),
-                (_, Hint::Unlikely) => (1, Otherwise::Strays),
+                (_, Hint::Likely) if self.obeys_hints => (0, Otherwise::Strays),
+                (_, Hint::Unlikely) if self.obeys_hints => (1, Otherwise::Strays),
                 _ => {
                     self.body.cost += BRANCH_COST;
                     return Route::Either(condition, edges);
@@ -255,34 +260,28 @@ impl<'a> Reader<'a> {
     }
 
     fn load(&mut self, load: Value, address: Node) -> Result<Node, Refusal> {
-        let (ty, facts) = (self.function.ty(load), lift::facts(self.function, load, None));
-        let value = match self.cell(ty, address)? {
+        let element = Element { address, ty: self.function.ty(load) };
+        let value = match self.cell(element)? {
             Some(cell) => self.body.states[cell].current,
-            None => self.terms.load(ty, facts, address),
+            None => self.terms.load(element.ty, lift::facts(self.function, load, None), address),
         };
-        let written = self.store_step(ty, address).and_then(|step| self.writes.get(&step).copied());
+        let written = self.body.store(element).and_then(|step| self.writes.get(&step).copied());
         if written.is_none_or(|write| self.terms.as_constant(write.is_made) != Some(1)) {
-            self.access(Action::Load { value, is_speculative: false }, Some(address));
+            self.access(Action::Load(value), Some(element));
         }
         Ok(written.map_or(value, |write| self.terms.select(write.is_made, write.value, value)))
     }
 
-    /// Records a store. All those of a trip to one place are one step.
+    /// Records a store. All those of a trip to one element are one step.
     fn store(&mut self, address: Node, value: Node) -> Result<(), Refusal> {
-        let ty = self.terms.ty(value);
-        self.cell(ty, address)?;
-        let step = self.store_step(ty, address).unwrap_or_else(|| {
-            self.access(Action::Store { address, value }, Some(address));
+        let element = Element { address, ty: self.terms.ty(value) };
+        self.cell(element)?;
+        let step = self.body.store(element).unwrap_or_else(|| {
+            self.access(Action::Store { address, value }, Some(element));
             self.body.steps.len() - 1
         });
         self.writes.insert(step, Write { is_made: self.terms.truth(true), value });
         Ok(())
-    }
-
-    fn store_step(&self, ty: Type, place: Node) -> Option<usize> {
-        self.body.steps.iter().position(|step| {
-            matches!(step.action, Action::Store { address, value } if address == place && self.terms.ty(value) == ty)
-        })
     }
 
     /// Works out what has been stored on arriving at `target` from the `from`th block read.
@@ -310,37 +309,34 @@ impl<'a> Reader<'a> {
     fn finish_writes(&mut self, header: Block) {
         self.merge_writes(0, header);
         let never = self.terms.truth(false);
-        for (index, step) in self.body.steps.iter_mut().enumerate() {
-            let Action::Store { address, value } = &mut step.action else { continue };
+        for index in 0..self.body.steps.len() {
+            let cell = self.body.steps[index].element.and_then(|element| self.body.cell(element));
+            let step = &mut self.body.steps[index];
+            let Action::Store { value, .. } = &mut step.action else { continue };
             let write =
                 self.writes.get(&index).copied().unwrap_or(Write { is_made: never, value: *value });
             (step.when, *value) = (write.is_made, write.value);
-            let is_it = |state: &&mut State| {
-                state.cell == Some(*address)
-                    && self.terms.ty(state.current) == self.terms.ty(*value)
-            };
-            if let Some(cell) = self.body.states.iter_mut().find(is_it) {
+            if let Some(cell) = cell.map(|cell| &mut self.body.states[cell]) {
                 cell.next = self.terms.select(write.is_made, write.value, cell.current);
                 self.terms.origins.entry(cell.next).or_insert(step.origin);
             }
         }
     }
 
-    /// The state that stands for the memory at `address`, if no trip changes that address.
-    fn cell(&mut self, ty: Type, address: Node) -> Result<Option<usize>, Refusal> {
-        if !self.terms.reads(address).is_empty() {
-            return Ok(None);
+    /// The state that stands for `element`, if no trip changes its address.
+    fn cell(&mut self, element: Element) -> Result<Option<usize>, Refusal> {
+        if self.terms.reads(element.address).is_empty() && self.body.cell(element).is_none() {
+            self.add_state(element.ty, Facts::any(element.ty.elem), Some(element))?;
         }
-        let is_it =
-            |state: &State| state.cell == Some(address) && self.terms.ty(state.current) == ty;
-        if let Some(known) = self.body.states.iter().position(is_it) {
-            return Ok(Some(known));
-        }
-        self.add_state(ty, Facts::any(ty.elem), Some(address))?;
-        Ok(Some(self.body.states.len() - 1))
+        Ok(self.body.cell(element))
     }
 
-    fn add_state(&mut self, ty: Type, facts: Facts, cell: Option<Node>) -> Result<Node, Refusal> {
+    fn add_state(
+        &mut self,
+        ty: Type,
+        facts: Facts,
+        cell: Option<Element>,
+    ) -> Result<Node, Refusal> {
         let index = self.body.states.len();
         if index == States::CAPACITY {
             return Err(Refusal::new(TOO_LARGE, Origin::NONE));
@@ -357,8 +353,14 @@ impl<'a> Reader<'a> {
         self.access(action, None);
     }
 
-    fn access(&mut self, action: Action, place: Option<Node>) {
-        self.body.steps.push(Step { when: self.when, action, place, origin: self.origin });
+    fn access(&mut self, action: Action, element: Option<Element>) {
+        self.body.steps.push(Step {
+            when: self.when,
+            action,
+            element,
+            is_speculative: false,
+            origin: self.origin,
+        });
     }
 
     fn define(&mut self, value: Value, node: Option<Node>) -> Result<(), Refusal> {

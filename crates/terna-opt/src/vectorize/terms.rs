@@ -282,6 +282,25 @@ impl Terms {
         self.is_equivalent(condition, constant)
     }
 
+    /// Conditions that together are `condition`, in order and each once.
+    pub fn conjuncts(&mut self, condition: Node) -> Vec<Node> {
+        let (mut seen, mut pending, mut parts) =
+            (FxHashSet::default(), vec![condition], Vec::new());
+        while let Some(node) = pending.pop() {
+            match self.as_apply(node) {
+                _ if !seen.insert(node) => {}
+                Some((Op::And, both)) => pending.extend([both[1], both[0]]),
+                Some((Op::Not, opposite))
+                    if let Some((Op::Or, either)) = self.as_apply(opposite[0]) =>
+                {
+                    pending.extend([self.not(either[1]), self.not(either[0])]);
+                }
+                _ => parts.push(node),
+            }
+        }
+        parts
+    }
+
     /// The terms that `roots` are made of and that `enters` accepts, operands first. It follows
     /// a load into its address if `through_loads`.
     pub fn cone(

@@ -134,3 +134,22 @@ fn an_element_is_not_carried_past_other_stores_or_without_a_buffer() {
     assert!(!fires("carry", &UPDATED.replace("next: i64", "store out, old\n next: i64"), false));
     assert!(!fires("carry", &UPDATED.replace("offset out", "offset data"), false));
 }
+
+#[test]
+fn a_load_is_not_hoisted_above_the_check_of_its_index() {
+    let text = "fn f(a: ptr, k: i64) {
+        far: i64 = mul k, 1000:i64
+        jump -> head(0:i8)
+    head(i: i8):
+        at: i64 = index.1 far, 4:i64
+        p: ptr = offset a, at
+        bound: i8 = load p
+        more: bool = lt i, bound
+        next: i8 = add i, 1:i8
+        branch more -> head(next), done
+    done:
+        return i
+    }";
+    let result = after("hoist", text);
+    assert!(result.find("check") < result.find("load"));
+}

@@ -8,7 +8,7 @@ use super::Planner;
 use crate::vectorize::Obstacle;
 use crate::vectorize::body::{Action, Otherwise};
 use crate::vectorize::needs::Needs;
-use crate::vectorize::terms::{States, Terms};
+use crate::vectorize::terms::States;
 
 #[derive(Clone, Copy)]
 struct Expectation {
@@ -28,7 +28,7 @@ impl Planner<'_> {
         for fold in &self.work.roles.folds {
             if let Some(mask) = fold.mask {
                 self.needs.hold(self.terms.op_with(Op::ULe, fold.current, mask as i64));
-                self.needs.is_guess = true;
+                self.needs.may_hold_later = true;
             }
         }
         for index in 0..self.work.roles.winners.len() {
@@ -39,8 +39,11 @@ impl Planner<'_> {
                 let is_number = self.terms.op(Op::Eq, &[contest.best, contest.best]);
                 self.needs.hold(is_number);
             }
-            if let Some(upset) = winner.upset {
-                self.stop_if(upset, Otherwise::Changes);
+            let (when, upset, provisos) = (winner.guard, winner.upset, winner.provisos.clone());
+            upset.into_iter().for_each(|upset| self.stop_if(upset, Otherwise::Changes));
+            for condition in provisos {
+                let step = self.body.steps.len();
+                self.expect(Expectation { step, when, condition, otherwise: Otherwise::Strays })?;
             }
         }
         Ok(())
@@ -48,38 +51,27 @@ impl Planner<'_> {
 
     /// Finds a test of a counter that keeps a load from running off an end, as in a padded stencil.
     pub fn find_border(&mut self) -> Result<(), Obstacle> {
-        let loads =
-            self.body.steps.iter().filter(|step| matches!(step.action, Action::Load { .. }));
+        let loads = self.body.steps.iter().filter(|step| matches!(step.action, Action::Load(_)));
         let guards: Vec<Node> = loads.map(|step| step.when).collect();
-        let mut pending = guards.clone();
+        let mut candidates: Vec<Node> =
+            guards.iter().flat_map(|&guard| self.terms.conjuncts(guard)).collect();
         // The length of a window that has been written out is a constant in the rest of the trip.
         for step in &self.body.steps {
             if let Action::Expect(condition, Otherwise::Strays) = step.action {
-                let parts =
-                    self.terms.cone(&[condition], false, |node| self.terms.ty(node).is_bool());
-                let is_equation =
-                    |&part: &Node| matches!(self.terms.as_apply(part), Some((Op::Eq, _)));
-                let equations: Vec<Node> = parts.into_iter().filter(is_equation).collect();
-                pending.extend(
-                    equations.into_iter().filter(|&part| self.terms.implies(condition, part)),
+                let parts = self.terms.conjuncts(condition).into_iter();
+                candidates.extend(
+                    parts.filter(|&part| matches!(self.terms.as_apply(part), Some((Op::Eq, _)))),
                 );
             }
         }
-        while let Some(condition) = pending.pop() {
-            if let Some(parts) = conjuncts(self.terms, condition) {
-                pending.extend(parts);
-                continue;
-            }
+        for condition in candidates {
             let outside = self.terms.not(condition);
             let is_on_counters = self.unknown(condition).is_empty()
                 && !self.forecast.is_invariant(self.terms, condition)
                 && !self.terms.reads_memory(condition);
             // With loads on both sides, neither is a border.
             if is_on_counters
-                && self
-                    .forecast
-                    .require(self.terms, condition, true, &mut Needs::default())
-                    .is_some()
+                && self.forecast.require(self.terms, condition, &mut Needs::default()).is_some()
                 && !guards.iter().any(|&guard| self.terms.implies(guard, outside))
             {
                 return Err(Obstacle::Border(condition));
@@ -89,12 +81,12 @@ impl Planner<'_> {
     }
 
     fn expect(&mut self, expectation: Expectation) -> Result<(), Obstacle> {
+        let mut parts = self.terms.conjuncts(expectation.condition).into_iter();
+        parts.try_for_each(|condition| self.expect_part(Expectation { condition, ..expectation }))
+    }
+
+    fn expect_part(&mut self, expectation: Expectation) -> Result<(), Obstacle> {
         let Expectation { step, when, condition, otherwise } = expectation;
-        if let Some(parts) = conjuncts(self.terms, condition) {
-            return parts
-                .into_iter()
-                .try_for_each(|condition| self.expect(Expectation { condition, ..expectation }));
-        }
         let moving = self.terms.reads(condition) - self.work.roles.fixed;
         let is_decided_by = |states: States| !moving.is_empty() && (moving - states).is_empty();
         if let Some(winner) =
@@ -106,7 +98,11 @@ impl Planner<'_> {
                 Expectation { when: winner.guard, condition: of_payloads, ..expectation };
             self.require(
                 step,
-                &Needs { conditions: smallvec![condition], limits: Vec::new(), is_guess: true },
+                &Needs {
+                    conditions: smallvec![condition],
+                    limits: Vec::new(),
+                    may_hold_later: true,
+                },
             );
             return self.expect(preserved);
         }
@@ -132,9 +128,10 @@ impl Planner<'_> {
             return None;
         }
         let mut needs = Needs::default();
-        self.forecast.require(self.terms, condition, true, &mut needs)?;
-        needs.is_guess |= !is_always || is_on_cursor || otherwise.goes_on();
-        let is_length = otherwise == Otherwise::Exits && !needs.is_guess && !moving.is_empty();
+        self.forecast.require(self.terms, condition, &mut needs)?;
+        needs.may_hold_later |= !is_always || is_on_cursor || otherwise.goes_on();
+        let is_length =
+            otherwise == Otherwise::Exits && !needs.may_hold_later && !moving.is_empty();
         if is_length && !needs.reads_memory(self.terms) {
             self.length.get_or_insert_with(|| needs.clone());
         }
@@ -151,19 +148,7 @@ impl Planner<'_> {
 
     fn stop_if(&mut self, stop: Node, otherwise: Otherwise) {
         self.work.stop = self.terms.fold(Op::Or, self.work.stop.into_iter().chain([stop]));
-        self.needs.is_guess |= otherwise.goes_on();
+        self.needs.may_hold_later |= otherwise.goes_on();
         self.makes_all_trips &= otherwise == Otherwise::Changes;
-    }
-}
-
-/// Two conditions that together are `condition`.
-fn conjuncts(terms: &mut Terms, condition: Node) -> Option<[Node; 2]> {
-    match terms.as_apply(condition)? {
-        (Op::And, parts) => Some([parts[0], parts[1]]),
-        (Op::Not, opposite) => match terms.as_apply(opposite[0])? {
-            (Op::Or, parts) => Some([terms.not(parts[0]), terms.not(parts[1])]),
-            _ => None,
-        },
-        _ => None,
     }
 }

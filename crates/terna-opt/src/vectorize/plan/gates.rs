@@ -42,24 +42,16 @@ impl Planner<'_> {
         let List { terms, mut conditions, .. } = list;
         let trips = terms.op_with(Op::Min, trips, MOST_TRIPS);
         let limit = terms.op_with(Op::Sub, trips, spare);
-        let verdict =
-            overlap::test(terms, &self.accesses, trips, stages[0].trips()).map_err(|conflict| {
-                match conflict {
-                    Conflict::Final(refusal) => Obstacle::Refusal(refusal),
-                    Conflict::WithSearch => {
-                        let mut searches =
-                            self.work.roles.winners.iter().filter(|winner| winner.searches());
-                        Obstacle::State(
-                            searches.next().expect("only a search reads again").members[0].state,
-                        )
-                    }
-                }
-            })?;
+        let verdict = match overlap::test(terms, &self.accesses, trips, stages[0].trips()) {
+            Ok(verdict) => verdict,
+            Err(Conflict::Final(refusal)) => return Err(refusal.into()),
+            Err(Conflict::WithSearch) => return Err(self.give_up_search()),
+        };
         conditions
             .extend(Some(verdict.is_safe).filter(|&is_safe| terms.as_constant(is_safe).is_none()));
         let is_idempotent = self.work.roles.schemes().iter().all(|scheme| scheme.is_idempotent());
         let may_repeat = if is_idempotent { verdict.may_repeat } else { terms.truth(false) };
-        Ok(Gates { conditions, final_count, limit, may_repeat, retries: needs.is_guess })
+        Ok(Gates { conditions, final_count, limit, may_repeat, retries: needs.may_hold_later })
     }
 }
 

@@ -8,13 +8,16 @@ use terna_ir::{Op, Origin};
 
 use super::Planner;
 use super::overlap::{Access, Extent};
-use crate::vectorize::body::{Action, Step};
+use crate::vectorize::body::{Action, Element, Step};
 use crate::vectorize::linear::Line;
 use crate::vectorize::schemes::Scheme;
 use crate::vectorize::split::split;
 use crate::vectorize::terms::{Source, States};
 use crate::vectorize::work::{Fetch, Place, Window};
 use crate::vectorize::{Obstacle, Refusal};
+
+/// Each previous value that a search reads may double the work of computing the rest afresh.
+const MOST_RECOMPUTED: u32 = 4;
 
 /// The loads that are needed, by what needs them.
 struct Uses {
@@ -30,7 +33,7 @@ struct Uses {
 
 impl Planner<'_> {
     pub fn plan_loads(&mut self) -> Result<(), Obstacle> {
-        let uses = self.uses();
+        let uses = self.uses()?;
         let mut needed =
             [&uses.everywhere[..], &uses.again, &self.loads(&self.entry_terms())].concat();
         needed.sort_unstable();
@@ -47,7 +50,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn uses(&mut self) -> Uses {
+    fn uses(&mut self) -> Result<Uses, Obstacle> {
         let roles = &self.work.roles;
         let everywhere = self.loads(&self.work.roots());
         let mut singly: Vec<Node> = everywhere.iter().map(|&load| self.address(load)).collect();
@@ -63,14 +66,19 @@ impl Planner<'_> {
             }
         }
         // Outside the vector loop, a previous value is computed afresh from the trip before.
+        let mut recomputed = 0;
         for previous in roles.previous.iter().rev() {
             let is_read = |node: &Node| self.terms.reads(*node).meets(States::of(previous.state));
             if again.iter().any(is_read) {
                 again.push(previous.next);
                 singly.push(previous.next);
+                recomputed += 1;
+            }
+            if recomputed > MOST_RECOMPUTED {
+                return Err(self.give_up_search());
             }
         }
-        Uses { everywhere, singly: self.loads(&singly), again: self.loads(&again), on_winning }
+        Ok(Uses { everywhere, singly: self.loads(&singly), again: self.loads(&again), on_winning })
     }
 
     /// The terms that are evaluated once, as vector code starts.
@@ -91,13 +99,23 @@ impl Planner<'_> {
     }
 
     /// Makes one load safe. If it moves by equal steps, gives its line and any mask.
+    ///
+    /// | It is made | It is safe as it is if | Otherwise |
+    /// |---|---|---|
+    /// | For every trip | Every trip is sure to make it | It is kept in its buffer, or masked |
+    /// | For the winning trip | A trip that wins makes it | It is kept in its buffer |
+    /// | Once, at the start | The first trip is sure to make it | It is kept in its buffer |
     fn plan_load(
         &mut self,
         load: Node,
         uses: &Uses,
     ) -> Result<Option<(Line, Option<Node>)>, Obstacle> {
         let (address, size) = (self.address(load), i64::from(self.terms.ty(load).bytes()));
-        let is_it = |(_, step): &(usize, &Step)| matches!(step.action, Action::Load { value, .. } if value == load);
+        // What may be written may be read.
+        let is_it = |(_, step): &(usize, &Step)| match step.action {
+            Action::Load(value) => value == load,
+            _ => step.element.is_some() && step.element == self.cell(load),
+        };
         let steps: Vec<(usize, &Step)> = self.body.steps.iter().enumerate().filter(is_it).collect();
         let origin = steps.first().map_or(Origin::NONE, |(_, step)| step.origin);
         let unsafe_load = Refusal::new("a load might be out of bounds in some lanes", origin);
@@ -105,9 +123,7 @@ impl Planner<'_> {
         let never = self.terms.truth(false);
         let when =
             self.terms.fold(Op::Or, steps.iter().map(|(_, step)| step.when)).unwrap_or(never);
-        let is_sure = steps
-            .iter()
-            .all(|(_, step)| matches!(step.action, Action::Load { is_speculative: false, .. }));
+        let is_sure = !steps.iter().any(|(_, step)| step.is_speculative);
         let is_always = is_sure && self.terms.is_always(when, true);
         let is_made_by_winners = uses
             .on_winning
@@ -118,13 +134,19 @@ impl Planner<'_> {
         let is_safe = match is_varying {
             true if uses.everywhere.contains(&load) => is_always && self.makes_all_trips,
             true => is_made_by_winners,
-            false => is_always && steps.iter().all(|&(index, _)| index < self.certain_steps),
+            false => {
+                let certain = steps
+                    .iter()
+                    .filter(|(index, step)| *index < self.certain_steps && !step.is_speculative);
+                let when = self.terms.fold(Op::Or, certain.map(|(_, step)| step.when));
+                when.is_some_and(|when| self.terms.is_always(when, true))
+            }
         };
 
         let (place, extent, result) = if is_varying && let Some((line, place)) = self.line(address)
         {
             let needs_mask = !is_safe && self.require_in_buffer(&line, size).is_none();
-            self.needs.is_guess |= !is_safe && !needs_mask && !is_always;
+            self.needs.may_hold_later |= !is_safe && !needs_mask && !is_always;
             let is_dense = line.stride(size) == Some(1);
             if needs_mask
                 && !(is_dense && is_sure && is_made_by_winners && self.may_mask(load, when, uses))
@@ -145,7 +167,7 @@ impl Planner<'_> {
         self.work.fetches.insert(load, Fetch { place, window: None });
 
         // A cell that is written is already there as a store.
-        if self.forecast.is_invariant(self.terms, load) || self.cell(load).is_none() {
+        if self.cell(load).is_none_or(|cell| self.body.store(cell).is_none()) {
             let access = Access::load(extent, size, uses.again.contains(&load), origin);
             self.accesses.extend(steps.iter().map(|&(index, step)| access.at(index, step)));
             self.accesses.extend(steps.is_empty().then_some(access));
@@ -187,7 +209,7 @@ impl Planner<'_> {
         cone
     }
 
-    fn cell(&self, load: Node) -> Option<Node> {
+    fn cell(&self, load: Node) -> Option<Element> {
         let Some(Source::State(state)) = self.terms.source(load) else { return None };
         self.body.states[state].cell
     }
@@ -195,7 +217,7 @@ impl Planner<'_> {
     fn address(&self, load: Node) -> Node {
         match self.terms.source(load) {
             Some(Source::Load(address)) => address,
-            _ => self.cell(load).expect("only loads and cells read memory"),
+            _ => self.cell(load).expect("only loads and cells read memory").address,
         }
     }
 }

@@ -105,13 +105,19 @@ impl Planner<'_> {
         self.terms.reads(node) - self.work.roles.known
     }
 
+    /// Holds still the first state whose winning trip would be searched for.
+    fn give_up_search(&self) -> Obstacle {
+        let mut searches = self.work.roles.winners.iter().filter(|winner| winner.searches());
+        Obstacle::State(searches.next().expect("there is a search").members[0].state)
+    }
+
     fn is_conventional(&self) -> bool {
         let Work { roles, stop, .. } = &self.work;
         let is_counter =
             |node| roles.counters.iter().any(|c| self.body.states[c.0].current == node);
         let mut searches = roles.winners.iter().filter(|winner| winner.searches());
         stop.is_none()
-            && !self.needs.is_guess
+            && !self.needs.may_hold_later
             && roles.cursors.is_empty()
             && roles.folds.iter().all(|fold| !fold.is_in_order)
             && searches

@@ -6,7 +6,7 @@ use terna_expr::Node;
 use terna_ir::{Op, Origin};
 
 use crate::vectorize::Refusal;
-use crate::vectorize::body::Step;
+use crate::vectorize::body::{Element, Step};
 use crate::vectorize::linear::{Line, Linear};
 use crate::vectorize::terms::Terms;
 
@@ -31,13 +31,21 @@ pub struct Access {
     is_reread: bool,
     /// Its place among the steps of a trip.
     order: usize,
-    place: Option<Node>,
+    element: Option<Element>,
     origin: Origin,
 }
 
 impl Access {
     pub fn load(extent: Extent, size: i64, is_reread: bool, origin: Origin) -> Access {
-        Access { extent, size, is_store: false, is_reread, order: usize::MAX, place: None, origin }
+        Access {
+            extent,
+            size,
+            is_store: false,
+            is_reread,
+            order: usize::MAX,
+            element: None,
+            origin,
+        }
     }
 
     pub fn store(extent: Extent, size: i64, order: usize, step: &Step) -> Access {
@@ -45,7 +53,7 @@ impl Access {
     }
 
     pub fn at(&self, order: usize, step: &Step) -> Access {
-        Access { order, place: step.place, origin: step.origin, ..self.clone() }
+        Access { order, element: step.element, origin: step.origin, ..self.clone() }
     }
 
     /// How far `other` is from this access, if that is a constant.
@@ -75,7 +83,7 @@ impl Access {
 }
 
 /// The conditions for a loop of `trips` trips, of which `group` run at once.
-pub struct Verdict {
+pub struct Safety {
     /// Vector code gives the scalar loop's results.
     pub is_safe: Node,
     /// It does so even if it makes some of a group's trips twice.
@@ -94,9 +102,9 @@ pub fn test(
     accesses: &[Access],
     trips: Node,
     group: i64,
-) -> Result<Verdict, Conflict> {
+) -> Result<Safety, Conflict> {
     let always = terms.truth(true);
-    let mut verdict = Verdict { is_safe: always, may_repeat: always };
+    let mut verdict = Safety { is_safe: always, may_repeat: always };
     let stores = accesses.iter().enumerate().filter(|(_, access)| access.is_store);
     if stores.clone().count() * accesses.len() > MOST_TESTS {
         return Err(Conflict::Final(Refusal::new("too many accesses might overlap", Origin::NONE)));
@@ -106,7 +114,7 @@ pub fn test(
             accesses.iter().enumerate().filter(|(at, other)| !other.is_store || *at > index);
         for other in &merged(store, others.map(|(_, other)| other)) {
             let pair = Pair { store, other, trips, group };
-            let Some(Verdict { is_safe, may_repeat }) = pair.test(terms) else {
+            let Some(Safety { is_safe, may_repeat }) = pair.test(terms) else {
                 return Err(Conflict::Final(Refusal::new(
                     "a store might change what a scattered load reads",
                     store.origin,
@@ -139,10 +147,10 @@ fn merged<'a>(store: &Access, others: impl Iterator<Item = &'a Access>) -> Vec<A
             (!known.is_store && known.is_reread == other.is_reread).then_some((known, distance))
         });
         match neighbour {
-            Some((Access { extent: Extent::Line(line), size, order, place, .. }, distance)) => {
+            Some((Access { extent: Extent::Line(line), size, order, element, .. }, distance)) => {
                 *line = line.plus(distance.min(0));
                 *size = (*size).max(distance + other.size) - distance.min(0);
-                (*order, *place) = ((*order).max(other.order), None);
+                (*order, *element) = ((*order).max(other.order), None);
             }
             _ => wide.push(other.clone()),
         }
@@ -158,7 +166,7 @@ struct Pair<'a> {
 }
 
 impl Pair<'_> {
-    fn test(&self, terms: &mut Terms) -> Option<Verdict> {
+    fn test(&self, terms: &mut Terms) -> Option<Safety> {
         let Pair { store, other, .. } = *self;
         let (never, always) = (terms.truth(false), terms.truth(true));
         let (line, other_line) = match (&store.extent, &other.extent) {
@@ -167,34 +175,36 @@ impl Pair<'_> {
             {
                 (a, b)
             }
-            _ => return Some(Verdict { is_safe: self.are_disjoint(terms)?, may_repeat: always }),
+            _ => return Some(Safety { is_safe: self.are_disjoint(terms)?, may_repeat: always }),
         };
         let is_packed = matches!(store.extent, Extent::AtMost(_));
-        let comes_first =
-            other.order < store.order || (other.place, other.size) == (store.place, store.size);
+        let comes_first = other.order < store.order || other.element == store.element;
         let mut lead = other_line.start.add(-1, &line.start);
         let widest = store.size.max(other.size);
 
         let Some(step) = line.step.as_constant().filter(|step| step.unsigned_abs() < 1 << 32)
         else {
             if lead.as_constant() != Some(0) || other.is_store || other.is_reread || !comes_first {
-                return Some(Verdict { is_safe: self.are_disjoint(terms)?, may_repeat: always });
+                return Some(Safety { is_safe: self.are_disjoint(terms)?, may_repeat: always });
             }
             let step = line.step.integer(terms);
             let sizes = [terms.int(widest), terms.op(Op::Abs, &[step])];
-            return Some(Verdict { is_safe: terms.op(Op::Le, &sizes), may_repeat: never });
+            return Some(Safety { is_safe: terms.op(Op::Le, &sizes), may_repeat: never });
         };
         let phase = lead.as_constant().map(|lead| lead.rem_euclid(step.abs()));
         if phase.is_some_and(|phase| store.size <= phase && phase + other.size <= step.abs()) {
-            return Some(Verdict { is_safe: always, may_repeat: always });
+            return Some(Safety { is_safe: always, may_repeat: always });
         }
         if other.is_reread {
             let is_safe =
                 if lead.as_constant() == Some(0) { never } else { self.are_disjoint(terms)? };
-            return Some(Verdict { is_safe, may_repeat: always });
+            return Some(Safety { is_safe, may_repeat: always });
         }
 
-        // From here on, `lead` is how far the other access is ahead, in the direction of travel.
+        // From here on, `lead` is how far the other access is ahead, in the direction of travel:
+        //
+        //     apart     │ a group would miss its own stores │ a load comes first anyway, or is apart
+        //   ─────── -reach ─────────────────────────────── least ──────────── reach ───────────► lead
         if step < 0 {
             lead = Linear::constant(store.size - other.size).add(-1, &lead);
         }
@@ -205,10 +215,7 @@ impl Pair<'_> {
         let least = if comes_first { store.size - step.abs() } else { store.size };
         let ends = [terms.int(least), lead.integer(terms)];
         let reads_ahead = if other.is_store { never } else { terms.op(Op::Le, &ends) };
-        Some(Verdict {
-            is_safe: terms.op(Op::Or, &[are_apart, reads_ahead]),
-            may_repeat: are_apart,
-        })
+        Some(Safety { is_safe: terms.op(Op::Or, &[are_apart, reads_ahead]), may_repeat: are_apart })
     }
 
     fn are_disjoint(&self, terms: &mut Terms) -> Option<Node> {

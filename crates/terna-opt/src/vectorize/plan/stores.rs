@@ -29,11 +29,10 @@ impl Planner<'_> {
             let Action::Store { address, value } = step.action else { continue };
             let size = i64::from(self.terms.ty(value).bytes());
             let access = |extent| Access::store(extent, size, index, step);
-            if let Some(cell) = self.body.states.iter().position(|state| state.cell == step.place) {
-                if !self.work.roles.fixed.meets(States::of(cell)) {
-                    let point = Line::flat(self.point(address));
-                    self.accesses.push(access(Extent::Line(point)));
-                }
+            // Even a cell that each trip leaves as it was may be different for a while.
+            if step.element.is_some_and(|element| self.body.cell(element).is_some()) {
+                let point = Line::flat(self.point(address));
+                self.accesses.push(access(Extent::Line(point)));
                 continue;
             }
             let Some((line, place)) = self.line(address).filter(|(line, _)| !line.is_flat()) else {

@@ -30,7 +30,7 @@ pub trait Scheme {
     /// The terms that it takes in for every trip, which are computed in vectors.
     fn inputs(&self) -> Operands;
 
-    /// Moves the inputs to the narrowest lanes that hold them.
+    /// Moves the inputs to the narrowest lanes that hold them, and allows for that elsewhere.
     fn narrow(&mut self, narrower: &mut Narrower<'_>);
 
     /// The most vectors that a block may have, for each of `copies` that are run side by side.

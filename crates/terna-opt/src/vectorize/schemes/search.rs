@@ -42,7 +42,7 @@ impl Scheme for Winner {
 
     fn narrow(&mut self, narrower: &mut Narrower<'_>) {
         self.guard = narrower.whole(self.guard);
-        let is_guarded = narrower.terms.as_constant(self.guard).is_none();
+        let is_guarded = narrower.terms.as_constant(self.guard) != Some(1);
         let Some(Contest { key, .. }) = &mut self.contest else { return };
         let prepared = narrower.prepare(*key);
         self.fit = narrower.fit(&[prepared]);

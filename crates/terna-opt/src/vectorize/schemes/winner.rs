@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 use terna_expr::Node;
 use terna_ir::{Op, Type};
 
+use crate::clean::sole;
 use crate::fit::Fit;
 use crate::vectorize::body::{Body, State};
 use crate::vectorize::split::split;
@@ -23,6 +24,8 @@ pub struct Winner {
     pub members: Vec<Member>,
     /// The trips that change the state although their key is NaN.
     pub upset: Option<Node>,
+    /// What must hold of a winning trip for the best to become its key.
+    pub provisos: Vec<Node>,
     /// How the winning trip's payloads are found.
     pub outcome: Outcome,
     /// The lanes that the key was narrowed to.
@@ -111,9 +114,7 @@ impl<'a> Contenders<'a> {
     ) -> Option<()> {
         let update = self.update(terms, state)?;
         let Update { contest, guard, payload, upset, .. } = update;
-        if !self.best_follows_key(terms, update) {
-            return None;
-        }
+        let provisos = self.best_follows_key(terms, update)?;
         let member = Member { state, current: self.body.states[state].current, payload };
         let outcome = match contest {
             None if (terms.reads(payload) - self.fixed).is_empty() => Outcome::Same,
@@ -142,6 +143,7 @@ impl<'a> Contenders<'a> {
                     is_last,
                     members: vec![member],
                     upset,
+                    provisos,
                     outcome,
                     fit: None,
                 });
@@ -150,23 +152,36 @@ impl<'a> Contenders<'a> {
         Some(())
     }
 
-    /// Whether the states behind `best` change on the same trips, so that it becomes the key.
-    fn best_follows_key(&mut self, terms: &mut Terms, update: Update) -> bool {
-        let Some(Contest { key, best, .. }) = update.contest else { return true };
+    /// If the states behind `best` change on the same trips, so that it becomes the key, gives the
+    /// provisos: that an index which is kept in fewer bits, as in C, has lost none.
+    fn best_follows_key(&mut self, terms: &mut Terms, update: Update) -> Option<Vec<Node>> {
+        let Some(Contest { key, best, .. }) = update.contest else { return Some(Vec::new()) };
         let (mut payloads, mut ties) = (TermMap::default(), Vec::new());
         for state in (terms.reads(best) - self.fixed).iter() {
-            match self.update(terms, state) {
-                Some(leader)
-                    if leader.contest == update.contest
-                        && terms.is_equivalent(leader.guard, update.guard) =>
-                {
-                    payloads.insert(self.body.states[state].current, leader.payload);
-                    ties.push(leader.is_last);
-                }
-                _ => return false,
-            }
+            let leader =
+                self.update(terms, state).filter(|leader| leader.contest == update.contest)?;
+            terms.is_equivalent(leader.guard, update.guard).then_some(())?;
+            payloads.insert(self.body.states[state].current, leader.payload);
+            ties.push(leader.is_last);
         }
-        ties.iter().all(|&tie| tie == ties[0]) && terms.substitute(best, &mut payloads) == key
+        sole(ties.into_iter())?;
+        if terms.substitute(best, &mut payloads.clone()) == key {
+            return Some(Vec::new());
+        }
+        let mut provisos = Vec::new();
+        let new_best = terms.rewrite(best, &mut payloads, &mut |terms, op, ty, operands| {
+            let node = terms.build(op, ty, operands);
+            match (op, terms.as_apply(operands[0])) {
+                (Op::Extend | Op::UExtend, Some((Op::Narrow, whole)))
+                    if terms.ty(whole[0]) == ty && !terms.reads_memory(node) =>
+                {
+                    provisos.push(terms.op(Op::Eq, &[node, whole[0]]));
+                    whole[0]
+                }
+                _ => node,
+            }
+        });
+        (new_best == key).then_some(provisos)
     }
 
     fn update(&mut self, terms: &mut Terms, index: usize) -> Option<Update> {
