@@ -235,8 +235,11 @@ fn the_page_works_in_a_browser() {
     </script>"##;
     let page = directory.path().join("f.html");
     fs::write(&page, fs::read_to_string(&page).unwrap() + clicks).unwrap();
+    // Chromium does not start as root with its sandbox on.
+    let is_root = std::os::unix::fs::MetadataExt::uid(&page.metadata().unwrap()) == 0;
     let browser = Command::new("chromium")
-        .args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"])
+        .args(["--headless", "--disable-background-networking", "--dump-dom"])
+        .args(is_root.then_some("--no-sandbox"))
         .arg(format!("--user-data-dir={}", directory.path().join("profile").display()))
         .arg(page)
         .output();

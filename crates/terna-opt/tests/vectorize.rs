@@ -265,6 +265,7 @@ fn wide_arithmetic_on_narrow_data() {
         "s: i64 = sub u, v\n r: i64 = div s, 3:i64",
         "c: bool = lt u, n\n r: i64 = select c, v, i",
         "r: i64 = min u, n",
+        "c: bool = lt u, v\n r: i64 = select c, n, v",
     ] {
         let body = format!(
             "u: i64 = uextend x\n v: i64 = uextend y\n {arithmetic}\n low: T = narrow r\n store o, low"

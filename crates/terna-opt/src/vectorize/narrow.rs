@@ -94,6 +94,7 @@ impl<'a> Narrower<'a> {
                     operands.iter().map(|&operand| self.prepare(operand)).collect();
                 self.with_clamped_bound(op, &operands)
                     .or_else(|| self.with_small_operand(op, &operands))
+                    .or_else(|| self.with_small_arm(op, &operands))
                     .unwrap_or_else(|| self.terms.build(op, self.terms.ty(node), &operands))
             }
             None => self.small_counter(node).unwrap_or(node),
@@ -157,17 +158,42 @@ impl<'a> Narrower<'a> {
         };
         let is_first = self.forecast.is_invariant(self.terms, b);
         let (x, wide) = if is_first { (a, b) } else { (b, a) };
-        let is_wide = self.forecast.is_invariant(self.terms, wide)
-            && self.terms.as_constant(wide).is_none()
-            && self.fit(&[wide]).is_none();
-        let bits = self
-            .fit(&[x])
-            .filter(|fit| is_wide && fit.bits <= 16 && self.terms.ty(x).bits() == 64)?
-            .bits;
+        let bits =
+            self.fit(&[x]).filter(|fit| fit.bits <= 16 && self.is_wide_invariant(wide))?.bits;
         let most = 1 << if op == Op::Mul { 30 - bits } else { 2 * bits - 2 };
-        let small = self.clamp(wide, (-most, most));
-        self.needs.hold(self.terms.op(Op::Eq, &[small, wide]));
+        let small = self.assume_within(wide, (-most, most));
         Some(self.terms.op(op, &if is_first { [x, small] } else { [small, x] }))
+    }
+
+    /// A select between narrow data and a wide invariant, which is taken to be as narrow where
+    /// the results are.
+    fn with_small_arm(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
+        let (Op::Select, &[condition, a, b], true) = (op, operands, self.stores_narrow) else {
+            return None;
+        };
+        let (x, wide) = if self.is_wide_invariant(b) { (a, b) } else { (b, a) };
+        let is_mixed = self.is_wide_invariant(wide) && !self.forecast.is_invariant(self.terms, x);
+        let fit = self.fit_times(&[x], 1).filter(|_| is_mixed)?;
+        let small = self.assume_within(wide, fit.limits());
+        Some(if wide == b {
+            self.terms.select(condition, x, small)
+        } else {
+            self.terms.select(condition, small, x)
+        })
+    }
+
+    fn is_wide_invariant(&self, node: Node) -> bool {
+        self.terms.ty(node) == Type::I64
+            && self.forecast.is_invariant(self.terms, node)
+            && self.terms.as_constant(node).is_none()
+            && self.fit(&[node]).is_none()
+    }
+
+    /// The invariant, with a range that vector code requires of it.
+    fn assume_within(&mut self, node: Node, range: (i64, i64)) -> Node {
+        let small = self.clamp(node, range);
+        self.needs.hold(self.terms.op(Op::Eq, &[small, node]));
+        small
     }
 
     fn clamp(&mut self, node: Node, (low, high): (i64, i64)) -> Node {
