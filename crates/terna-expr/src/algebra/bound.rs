@@ -188,7 +188,7 @@ impl Algebra {
         self.tighten(claim);
         let terms = &self.claims[claim.start..claim.end];
         let greatest = |sum: i128, term: &Term| {
-            sum.saturating_add(self[term.atom].span.greatest_multiple(term.factor))
+            sum.min(Span::INFINITY) + self[term.atom].span.greatest_multiple(term.factor)
         };
         if terms.iter().fold(claim.offset, greatest) <= 0 || self.is_assumed(claim) {
             return true;
@@ -304,6 +304,7 @@ impl Algebra {
     }
 
     /// Proves `rest + factor*form <= 0`.
+    #[inline(never)]
     fn replace_nonlinear(
         &mut self,
         form: Form,
@@ -418,6 +419,7 @@ impl Algebra {
     }
 
     /// Proves the claim through an assumed inequality, starting with the atom that is in fewest.
+    #[inline(never)]
     fn use_relations(&mut self, claim: &Claim, means: &Means, fuel: &mut u32) -> bool {
         let related = |term: &Term| self.assumptions.relations(term.atom, term.factor > 0);
         let mut terms: SmallVec<[Term; 8]> = self.claims[claim.start..claim.end].into();

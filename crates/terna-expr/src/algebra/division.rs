@@ -17,7 +17,7 @@ impl Algebra {
         if let Some((mut whole, rest)) = self.multiples(a, divisor) {
             let quotient = self.div(rest, divisor);
             self.add_to(&mut whole, quotient, 1);
-            self.by("multiples leave a division", ());
+            self.note("multiples leave a division");
             return self.sum(whole);
         }
         // A numerator that is aligned has the same quotient for several offsets. Take the least.
@@ -36,11 +36,11 @@ impl Algebra {
             return Value::ZERO;
         }
         if let Some(residue) = self.stride(a).residue(divisor) {
-            self.by("the remainder is known", ());
+            self.note("the remainder is known");
             return Value::constant(residue);
         }
         if let Some((_, rest)) = self.multiples(a, divisor) {
-            self.by("multiples leave no remainder", ());
+            self.note("multiples leave no remainder");
             return self.rem(rest, divisor);
         }
         let rest = Value { offset: a.offset.rem_euclid(divisor), ..a };

@@ -10,12 +10,12 @@ impl Algebra {
 
     pub fn min(&mut self, a: Value, b: Value) -> Value {
         if (a.base, a.scale) == (b.base, b.scale) {
-            self.by("one arm always wins", ());
+            self.note("one arm always wins");
             return if a.offset <= b.offset { a } else { b };
         }
         if let Some([common, a, b]) = self.common_terms(a, b) {
             let least = self.min(a, b);
-            self.by("common terms leave a minimum", ());
+            self.note("common terms leave a minimum");
             return self.add(common, least);
         }
         let (a, b) = if self.precedes(a, b) { (a, b) } else { (b, a) };
@@ -150,6 +150,7 @@ impl Algebra {
     fn min_of_select(&mut self, select: Value, other: Value) -> Option<Value> {
         let Form::Select(cond, ..) = self[select.base].form else { return None };
         let ([a, b], givens) = (self.arms(select)?, [cond, !cond].map(|cond| self.given(cond)));
+
         let mut least = |arm, given| {
             let ordered =
                 [(arm, other), (other, arm)].into_iter().find(|&(a, b)| self.at_most(a, b, given));

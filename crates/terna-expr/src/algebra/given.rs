@@ -11,7 +11,7 @@ const MAX_GIVEN: usize = 6;
 /// The atoms that one refinement may look at.
 const REACH: u32 = 10;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Given {
     conds: SmallVec<[Cond; MAX_GIVEN]>,
     /// Values that are at most zero, each with the sample points at which it is.
@@ -41,7 +41,9 @@ impl Algebra {
     }
 
     pub(super) fn also(&self, given: &Given, cond: Cond) -> Given {
-        let mut more = given.clone();
+        let (conds, facts) =
+            (SmallVec::from_slice(&given.conds), SmallVec::from_slice(&given.facts));
+        let mut more = Given { conds, facts, excluded: given.excluded };
         self.give(&mut more, cond, MAX_GIVEN);
         more
     }

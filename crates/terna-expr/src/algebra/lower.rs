@@ -275,7 +275,9 @@ impl Writer<'_> {
         let has_room = if is_compared {
             !has(&plans, 1) || !has(&plans, -1) || rest == 1
         } else {
-            plans.iter().all(|plan| plan.factor == -1)
+            // A lone quotient is negated for free, by its divisor.
+            let is_quotient = matches!(plans[..], [only] if matches!(self.algebra[only.atom].form, Form::Div(..)));
+            plans.iter().all(|plan| plan.factor == -1) && !is_quotient
         };
         if rest != 0 && !has_room {
             let mut leftovers = 0..=i64::from(is_compared);

@@ -297,12 +297,17 @@ impl Algebra {
         result
     }
 
-    /// Gives `result`, and notes the rewrite that led to it.
     #[inline]
-    fn by<T>(&mut self, rewrite: &'static str, result: T) -> Option<T> {
+    fn note(&mut self, rewrite: &'static str) {
         if let Some(notes) = &mut self.notes {
             notes.push(rewrite);
         }
+    }
+
+    /// Gives `result`, and notes the rewrite that led to it.
+    #[inline]
+    fn by<T>(&mut self, rewrite: &'static str, result: T) -> Option<T> {
+        self.note(rewrite);
         Some(result)
     }
 

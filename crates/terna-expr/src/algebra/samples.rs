@@ -9,7 +9,7 @@ use crate::facts::{Span, Stride};
 
 const COUNT: usize = 8;
 
-/// How far from zero a variable may be at each point, in 128ths.
+/// What a random signed byte is multiplied by, to give a variable its value at each point.
 const REACH: [f64; COUNT] = [0.02, 0.04, 0.1, 0.25, 0.6, 1.5, 5.0, 30.0];
 
 #[derive(Clone, Copy)]
@@ -35,10 +35,7 @@ impl Samples {
     #[inline]
     pub fn draw(seed: u64, span: Span, stride: Stride) -> Samples {
         let bytes = seed.to_le_bytes();
-        // At the later points some variables are small while others are large.
-        let reach =
-            |i: usize| REACH[if i >= COUNT / 2 && bytes[i] % 4 == 0 { i - COUNT / 2 } else { i }];
-        let drawn = Samples(array::from_fn(|i| round(f64::from(bytes[i] as i8) * reach(i))));
+        let drawn = Samples(array::from_fn(|i| round(f64::from(bytes[i] as i8) * REACH[i])));
         if stride.modulus == 1 && span.covers(Span::new(-4096, 4096)) {
             return drawn;
         }

@@ -16,7 +16,7 @@ impl Algebra {
         }
         if let Some([common, a, b]) = self.common_terms(a, b) {
             let chosen = self.select(cond, a, b);
-            self.by("common terms leave a select", ());
+            self.note("common terms leave a select");
             return self.add(common, chosen);
         }
         let (a, b, factor, shift) = self.normalize_arms(a, b);

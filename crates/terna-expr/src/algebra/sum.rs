@@ -89,16 +89,23 @@ impl Algebra {
                 Some(("selects on one condition add", self.select(cond, arms.0, arms.1)))
             }
             (Form::Div(p, divisor), Form::Div(q, other))
-                if (divisor, p.base, p.scale, a.factor) == (other, q.base, q.scale, -b.factor) =>
+                if (divisor, a.factor) == (other, -b.factor) =>
             {
-                // `p/d - q/d` is `(p - q + q%d)/d`.
-                let (p, q) = if a.factor > 0 { (p, q) } else { (q, p) };
+                // `p/d - q/d` is `(p - q + q%d)/d`, where `q` is the simpler of the two.
+                let (p, q, factor) =
+                    if self.cost(q) <= self.cost(p) { (p, q, a.factor) } else { (q, p, b.factor) };
+                let mut numerator = self.difference(p, q);
+                if numerator.terms.len() + self.len(q) > self.len(p) {
+                    return None;
+                }
                 let remainder = self.rem(q, divisor);
-                let quotient = self.div(self.shift(remainder, p.offset - q.offset), divisor);
-                let is_cheaper = self.cost(quotient) <= self[a.atom].cost + self[b.atom].cost;
-                is_cheaper.then(|| {
-                    ("quotients differ by a remainder", self.affine(quotient, a.factor.abs(), 0))
-                })
+                self.add_to(&mut numerator, remainder, 1);
+                let numerator = self.sum(numerator);
+                let quotient = self.div(numerator, divisor);
+                let is_cheaper = self.cost(quotient) <= self[a.atom].cost + self[b.atom].cost
+                    && (p.base == q.base || self[q.base].cost == 0);
+                is_cheaper
+                    .then(|| ("quotients differ by a remainder", self.affine(quotient, factor, 0)))
             }
             (Form::Min(..), Form::Min(..)) if a.factor.signum() != b.factor.signum() => {
                 let (added, taken) = if a.factor > 0 { (of_a, of_b) } else { (of_b, of_a) };

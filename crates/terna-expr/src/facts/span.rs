@@ -103,7 +103,11 @@ impl Span {
     /// The greatest value of `factor` times a member, or something far larger if there is none.
     #[inline]
     pub fn greatest_multiple(self, factor: i64) -> i128 {
-        match product(if factor > 0 { self.max } else { self.min }, factor.into()) {
+        let end = if factor > 0 { self.max } else { self.min };
+        if let (Ok(end), Ok(factor)) = (i32::try_from(end), i32::try_from(factor)) {
+            return (i64::from(end) * i64::from(factor)).into();
+        }
+        match product(end, factor.into()) {
             large if large > FINITE => Span::INFINITY,
             multiple => multiple.max(-FINITE),
         }

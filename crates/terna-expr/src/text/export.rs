@@ -91,8 +91,9 @@ impl Exporter<'_> {
     fn call(&mut self, node: Node, op: Op, ty: Type) -> u32 {
         let shown = shown_operands(self.graph, node);
         let first = self.graph.ty(shown[0]);
-        let mut operands: SmallVec<[u32; 4]> =
-            shown.iter().map(|&operand| self.item(operand)).collect();
+        let items =
+            std::array::from_fn(|index| shown.get(index).map_or(0, |&operand| self.item(operand)));
+        let mut operands = SmallVec::<[u32; 4]>::from_buf_and_len(items, shown.len());
         let function = match op {
             Op::Add
                 if let Some(bits) =
