@@ -18,6 +18,10 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
+/// Compiling makes many small allocations, and this serves them faster than the system does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pyo3::import_exception!(terna._errors, CompileError);
 
 /// Runs the `terna` command, and gives its exit status.
