@@ -235,7 +235,7 @@ fn cc_leaves_the_code_of_other_functions_as_it_is() {
             .collect()
     };
     assert_ne!(code(&ours, "argmin_f32"), code(&theirs, "argmin_f32"));
-    for name in ["max3x3_u8", "piecewise_f32", "bsearch_i32"] {
+    for name in ["max3x3_u8", "piecewise_f32", "bsearch_i32", "partition_i32"] {
         assert_eq!(code(&ours, name), code(&theirs, name), "{name}");
     }
 }

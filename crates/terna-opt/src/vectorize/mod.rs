@@ -99,6 +99,13 @@ fn vectorize(
     if !options.force && options.feeds_llvm && plan.is_conventional {
         return Err(refuse("LLVM vectorises such loops itself"));
     }
+    // A best value changes ever more seldom, but a loop such as a partition may store half the time.
+    let stores = || data.blocks.iter().any(|&block| function.may_write(block));
+    if !options.force && options.feeds_llvm && !body.unsettled.is_empty() && stores() {
+        return Err(refuse(
+            "nothing says that its state seldom changes, and LLVM's loop is faster if not",
+        ));
+    }
     if !options.force && !plan.estimate.pays() {
         return Err(refuse(match plan.work.roles.folds.iter().any(|fold| fold.is_in_order) {
             true => "a float sum or product must keep its order, unless fastmath is on",
