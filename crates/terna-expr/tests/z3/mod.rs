@@ -10,10 +10,19 @@ pub fn check<'a>(scripts: impl Iterator<Item = &'a str>) -> Vec<String> {
     let ask = |script: &str| {
         if script.contains("FloatingPoint") { "(check-sat-using qffpbv)" } else { "(check-sat)" }
     };
-    let queries: Vec<_> =
-        scripts.map(|script| format!("(push)\n{script}{}\n(pop)\n", ask(script))).collect();
+    let scripts: Vec<String> = scripts.map(|script| format!("{script}{}\n", ask(script))).collect();
+    let queries: Vec<_> = scripts.iter().map(|script| format!("(push)\n{script}(pop)\n")).collect();
+    // It also slows down as it goes, so it is restarted, and what it gives up on is asked afresh.
+    let mut verdicts: Vec<String> = queries.chunks(100).flat_map(|chunk| run(chunk, 2)).collect();
+    for (verdict, script) in verdicts.iter_mut().zip(scripts).filter(|pair| pair.0 == "unknown") {
+        *verdict = run(&[script], 60).remove(0);
+    }
+    verdicts
+}
+
+fn run(queries: &[String], seconds: u32) -> Vec<String> {
     let mut z3 = Command::new("z3")
-        .args(["-in", "-t:20000"])
+        .args(["-in", &format!("-t:{seconds}000")])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
