@@ -119,7 +119,13 @@ class Comparison:
         ]
         theirs = run(self.halide, "decide", self.inputs).split()
         for name, verdicts in [("Terna", ours), ("Halide", theirs)]:
-            print(f"  decided by {name}: {1 - verdicts.count('unknown') / len(expected):.2%}")
+            settled = [
+                got for got, want in zip(verdicts, expected, strict=True) if want != "contingent"
+            ]
+            shares = [1 - part.count("unknown") / len(part) for part in (verdicts, settled)]
+            print(
+                f"  decided by {name}: {shares[0]:.2%}, and {shares[1]:.2%} of the true and false"
+            )
         wrong = sum(got not in (want, "unknown") for got, want in zip(ours, expected, strict=True))
         print(f"  verdicts against z3's: {wrong}")
         self.report_speed("prove", "can_prove", len(expected))

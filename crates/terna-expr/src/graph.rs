@@ -83,10 +83,7 @@ impl Graph {
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Node {
         let bits = bits & ty.elem.mask();
-        // Text does not tell NaNs apart.
-        let key =
-            if ty.is_float() && ty.elem.decode_float(bits).is_nan() { u64::MAX } else { bits };
-        let rank = Rank::constant(key ^ type_key(ty).rotate_right(24));
+        let rank = Rank::constant(bits ^ type_key(ty).rotate_right(24));
         self.find_or_add(Entry { rank, ty, stored: Stored::Constant(bits) })
     }
 

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use crate::algebra::{Algebra, Checkpoint, Cond, Linear, Lowering, Value};
 use crate::lift::linear_operands;
 use crate::reading::Reader;
+use crate::text::as_literal;
 use crate::{Facts, Graph, Node, Op, Type, eval};
 
 /// How deep one rewrite may lead to another, and how many may follow from one operation.
@@ -81,7 +82,11 @@ impl Simplifier {
         let operand = self.graph.ty(operands[0]);
         let constants = eval::constants(operands.iter().map(|&a| self.graph.as_constant(a)));
         if let Some(args) = constants.filter(|_| op.is_lanewise() && !op.is_tag()) {
-            let result = self.graph.constant(ty, eval::lane(op, ty.elem, operand.elem, &args)?);
+            let bits = eval::lane(op, ty.elem, operand.elem, &args)?;
+            let Some(bits) = (if self.text { as_literal(op, ty, bits) } else { Some(bits) }) else {
+                return Some(self.graph.intern(op, ty, operands));
+            };
+            let result = self.graph.constant(ty, bits);
             self.record("constants folded", (op, ty, operands), result);
             return Some(result);
         }

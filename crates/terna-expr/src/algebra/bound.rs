@@ -98,7 +98,12 @@ impl Algebra {
 
     /// Whether `sum <= 0`, within the given number of replacements.
     pub(super) fn prove_within(&mut self, sum: &Linear, given: &Given, fuel: &mut u32) -> bool {
-        self.prove_sum(sum, &Means { given, used: 0, witnesses: self.witnesses(given) }, fuel)
+        // A proof that overflows fails, and spoils nothing else.
+        let earlier = self.overflowed();
+        let means = Means { given, used: 0, witnesses: self.witnesses(given) };
+        let is_proved = self.prove_sum(sum, &means, fuel);
+        self.resume(earlier);
+        is_proved
     }
 
     fn prove_sum(&mut self, sum: &Linear, means: &Means, fuel: &mut u32) -> bool {

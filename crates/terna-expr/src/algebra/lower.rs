@@ -136,6 +136,8 @@ impl Writer<'_> {
     }
 
     pub fn apply(&mut self, op: Op, a: Node, b: Node) -> Node {
+        // Constants too large for the algebra are left to the rules, which fold them or overflow.
+        self.failed |= self.graph.as_constant(a).and(self.graph.as_constant(b)).is_some();
         self.graph.intern(op, self.graph.ty(a), &[a, b])
     }
 

@@ -533,7 +533,7 @@ impl Algebra {
         let found =
             found.or_else(|| if self.entries.len() > count { self.find(form, rank) } else { None });
         let id = found.unwrap_or_else(|| self.push_atom(self.describe(form, rank)));
-        self.entries[id.index()].settled = self.steps > 0;
+        self.entries[id.index()].settled = self.steps > 0 && !self.overflowed();
         Err(id)
     }
 

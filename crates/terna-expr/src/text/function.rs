@@ -144,6 +144,15 @@ pub(crate) fn is_writable(op: Op, operand: Elem) -> bool {
     }
 }
 
+/// The literal for a folded result. Text has only one NaN, which stands for any that arithmetic
+/// gives, but not for one whose bits were asked for.
+pub(crate) fn as_literal(op: Op, ty: Type, bits: u64) -> Option<u64> {
+    if !ty.is_float() || !ty.elem.decode_float(bits).is_nan() {
+        return Some(bits);
+    }
+    Some(ty.elem.encode_float(f64::NAN)).filter(|&nan| nan == bits || op != Op::Bitcast)
+}
+
 fn float_functions() -> impl Iterator<Item = (&'static str, Op)> {
     ON_FLOATS
         .iter()

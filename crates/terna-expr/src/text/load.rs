@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::function::{MAX_LANES, specialize};
+use super::function::{MAX_LANES, as_literal, specialize};
 use super::{Function, Head, Item, Number, Tape, TypeName};
 use crate::rank::Rank;
 use crate::{Elem, Error, ErrorKind, Facts, Graph, Intrinsic, Node, Op, Type, eval};
@@ -385,7 +385,10 @@ impl Loader<'_> {
                 format!("this constant overflows {}", TypeName(ty.lane())),
             )
         };
-        Ok(self.graph.constant(ty, bits.ok_or_else(overflow)?))
+        Ok(match as_literal(op, ty, bits.ok_or_else(overflow)?) {
+            Some(bits) => self.graph.constant(ty, bits),
+            None => self.graph.intern(op, ty, operands),
+        })
     }
 
     /// An operand that counts or picks lanes.

@@ -8,7 +8,7 @@ mod print;
 mod tape;
 
 pub(crate) use export::{export, shown_operands};
-pub(crate) use function::{Function, TypeName, is_writable, parse_type};
+pub(crate) use function::{Function, TypeName, as_literal, is_writable, parse_type};
 pub(crate) use load::{Variables, load};
 pub(crate) use parse::parse;
 pub use tape::Number;

@@ -32,6 +32,9 @@ impl Number {
     pub(crate) fn to_lane(self, elem: Elem) -> Option<u64> {
         match (self, elem) {
             (Number::Bool(holds), Elem::Int(1)) => Some(holds.into()),
+            (Number::Float(value), Elem::Float(_)) if value.is_nan() => {
+                Some(elem.encode_float(f64::NAN))
+            }
             (Number::Float(value), Elem::Float(_)) => Some(elem.encode_float(value)),
             (Number::Int(value), Elem::Float(_)) => Some(elem.encode_float(value as f64)),
             (Number::Int(value), _) => elem.lane_of(value),
