@@ -9,7 +9,7 @@ use crate::algebra::{Cond, Outcome};
 use crate::lift::{Lifted, Lifter, Scratch, Stop, Strategy};
 use crate::text::{Variables, export, load};
 use crate::walk::Walk;
-use crate::{Error, ErrorKind, Expr, Mode, Node, Scope, Simplifier};
+use crate::{Error, ErrorKind, Expr, Mode, Node, Op, Scope, Simplifier};
 
 /// A result that is still changing is given as it stands, once there have been this many passes
 /// and they have covered this many operations.
@@ -139,10 +139,25 @@ impl Context {
 
     /// An equal expression that is no larger, and that does not change when simplified again.
     pub fn simplify(&mut self, expr: &Expr) -> Result<Expr, Error> {
+        match self.simplify_once(expr)? {
+            (result, true) => self.simplify_once(&result).map(|again| again.0),
+            (result, false) => Ok(result),
+        }
+    }
+
+    /// The result, and whether it is worth simplifying as it reads back.
+    fn simplify_once(&mut self, expr: &Expr) -> Result<(Expr, bool), Error> {
         self.scoped(|context| {
             let root = context.load(expr, false)?;
             context.simplify_node(root)?;
-            Ok(context.export())
+            let result = context.export();
+            // Text lists the vectors that are joined. Read back, they are grouped afresh, which may
+            // bring together two that merge.
+            let graph = &context.simplifier.graph;
+            let is_join = |node: &&Node| matches!(graph.parts(**node), Some((Op::Concat, _)));
+            let has_joins = graph.ty(root).is_vector()
+                && context.walk.order().iter().filter(is_join).nth(1).is_some();
+            Ok((result, has_joins))
         })
     }
 
