@@ -1,6 +1,7 @@
 """How values go into a kernel and come out, and what is refused."""
 
 import array
+import collections
 import enum
 import gc
 import html
@@ -146,9 +147,10 @@ def test_own_exception_classes():
         (np.array(1), "0-dimensional"),
         (np.zeros((1,) * 9), "9 dimensions"),
         (np.float16(1), "numpy.float16"),
-        (np.timedelta64(1), "timedelta64"),
+        (np.timedelta64(1, "s"), "timedelta64"),
         ([1, 2], "a list.*asarray"),
         ((1, [2]), "a list"),
+        (collections.namedtuple("Span", "lo hi")(1, 2), "a named tuple .Span."),
         (b"ab", "bytes.*frombuffer"),
         (array.array("d"), "array.array"),
         (2**63, "beyond int64.*uint64"),
@@ -240,3 +242,8 @@ def test_a_notebook_gets_the_page_with_source_as_text():
     frame = explanation._repr_html_()
     assert frame.count("<") == 2 and html.escape(explanation.html) in frame
     assert "bold" in explanation.html and '<b>"' not in explanation.html
+
+
+def test_numbas_names_point_to_ours():
+    with pytest.raises(AttributeError, match=r"write terna\.jit"):
+        _ = terna.njit

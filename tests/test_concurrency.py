@@ -113,6 +113,19 @@ def test_a_pickle_carries_callees_constants_and_options():
         assert clone.__reduce__()[1][2] == {"nogil": True}
 
 
+def test_a_pickle_carries_the_attributes_that_it_reads(module):
+    config = module("import xml.dom\nK = 1\nclass Inner:\n    STEP = 1")
+
+    @terna.jit
+    def kernel():
+        return config.K, config.Inner.STEP, config.xml.dom.INDEX_SIZE_ERR
+
+    config.K = config.Inner.STEP = 5
+    stored = pickle.dumps(kernel)
+    config.K = config.Inner.STEP = 1
+    assert pickle.loads(stored)() == (5, 5, 1)
+
+
 def test_a_kernel_from_text_pickles():
     assert pickle.loads(pickle.dumps(terna.compile("K = 3\ndef f(x): return K * x")))(2) == 6
 

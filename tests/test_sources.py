@@ -236,3 +236,28 @@ def test_compile_takes_a_module():
 def test_compile_refuses(args, words):
     with pytest.raises(terna.CompileError, match=words):
         terna.compile(*args)
+
+
+def test_a_callee_in_another_file_is_read_early(module):
+    helpers = module("def inner(x): return x + 1\ndef outer(x): return inner(x)")
+    m = module(f"import terna, {helpers.__name__} as h\n@terna.jit\ndef f(x): return h.outer(x)")
+    edit(helpers, "x + 1", "x + 2")
+    assert m.f(1) == 2
+
+
+def test_keywords_follow_replaced_code(module):
+    kernel = terna.jit(module("def f(a, b): return a - b").f)
+    assert kernel(a=3, b=1) == 2
+    kernel.py_func.__code__ = module("def f(b, a): return a - 2 * b").f.__code__
+    assert kernel(a=3, b=1) == 1
+
+
+def test_the_last_function_of_a_text():
+    assert terna.compile("def b(): return 1\ndef a(): return 2\ndef b(): return 3")() == 3
+
+
+def test_a_global_named_tuple():
+    text = (
+        "import collections\nS = collections.namedtuple('S', 'lo hi')(1, 5)\ndef f(): return S.hi"
+    )
+    assert terna.compile(text)() == 5

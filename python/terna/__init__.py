@@ -4,6 +4,8 @@
 answers. `simplify`, `prove` and `bounds` reason about integer and float expressions.
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from ._errors import CompileError, ExpressionError
 from ._hints import likely, unlikely, unpredictable
 from ._kernel import Kernel, compile, jit
@@ -29,3 +31,9 @@ __all__ = [
     "unlikely",
     "unpredictable",
 ]
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        fixes = {"njit": "; write terna.jit", "prange": "; write range"}
+        raise AttributeError(f"module 'terna' has no attribute {name!r}{fixes.get(name, '')}")

@@ -5,8 +5,8 @@ import io
 import math
 import sys
 from collections.abc import Callable
-from functools import cached_property, update_wrapper
-from types import FunctionType, MethodType
+from functools import update_wrapper
+from types import CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 import numpy as np
@@ -31,6 +31,7 @@ class Kernel(Dispatcher, Generic[P, R]):
     __module__ = "terna"
     __name__: str
     __qualname__: str
+    _binder: tuple[object, CodeType, FunctionType] | None = None
 
     def __new__(cls, function: FunctionType, **settings: Any) -> Self:
         code = function.__code__
@@ -44,6 +45,7 @@ class Kernel(Dispatcher, Generic[P, R]):
 
     def __init__(self, function: FunctionType, **settings: Any) -> None:
         _source.of(function)  # before the file can change
+        _objects.read_callees(function)
         update_wrapper(self, function, updated=())
         self._settings = settings
 
@@ -51,13 +53,17 @@ class Kernel(Dispatcher, Generic[P, R]):
 
         def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
-    @cached_property
+    @property
     def _bind(self) -> Callable[..., tuple[object, ...]]:
         """A function with the same parameters that returns them. It is its own default values.
 
         Python then binds keywords, at its own speed and with its own error messages.
         """
-        function, code = self.py_func, self.py_func.__code__
+        function = self.py_func
+        code, defaults, keywords = function.__code__, function.__defaults__, function.__kwdefaults__
+        shape = id(code), defaults and len(defaults), keywords and [*keywords]
+        if self._binder and self._binder[0] == shape:
+            return self._binder[2]
         names = ", ".join(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
         bind: FunctionType = eval(f"lambda {names}: ({names and names + ','})", {})
         bind.__code__ = bind.__code__.replace(
@@ -68,6 +74,7 @@ class Kernel(Dispatcher, Generic[P, R]):
         bind.__qualname__ = function.__qualname__
         bind.__defaults__ = (bind,) * len(function.__defaults__ or ())
         bind.__kwdefaults__ = dict.fromkeys(function.__kwdefaults__ or (), bind)
+        self._binder = shape, code, bind
         return bind
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -128,15 +135,16 @@ def compile(source: str, name: str | None = None, **options: Unpack[Options]) ->
         raise CompileError(f"terna.compile takes text, not {source!r}; for a function, use jit")
     names = _run_module(source)
     functions = {
-        key: value
+        key: function
         for key, value in names.items()
         if (function := _objects.plain_function(value)) and function.__globals__ is names
     }
     if not functions:
         raise CompileError("the text defines no function")
-    chosen = functions.get(name or next(reversed(functions)))
-    if chosen is None:
+    name = name or max(functions, key=lambda key: functions[key].__code__.co_firstlineno)
+    if name not in functions:
         raise CompileError(f"the text has no function `{name}`, only {', '.join(functions)}")
+    chosen = names[name]
     return chosen if isinstance(chosen, Kernel) and not options else jit(chosen, **options)
 
 

@@ -3,12 +3,15 @@
 import builtins
 import math
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from . import _hints, _source
+from ._errors import CompileError
 from ._terna import Definition, Dispatcher
 
 LIBRARIES = {"builtins": builtins, "math": math, "numpy": np, "terna": _hints}
@@ -53,7 +56,9 @@ def plain_function(value: object) -> FunctionType | None:
 
 def is_namespace(value: object) -> bool:
     """Whether the attributes of `value` may be read as constants."""
-    is_record = hasattr(type(value), "__dataclass_fields__")
+    if isinstance(value, type) and issubclass(value, BaseException):
+        return False
+    is_record = hasattr(type(value), "__dataclass_fields__") or hasattr(type(value), "_fields")
     is_container = isinstance(value, ModuleType | SimpleNamespace | type) or is_record
     return is_container and _package(value) != "numba"
 
@@ -68,10 +73,38 @@ def places(scope: object, name: str) -> list[tuple[object, str]]:
     return [(vars(scope) if type(scope) is ModuleType and name in vars(scope) else scope, name)]
 
 
+def free_values(function: FunctionType, names: Iterable[str]) -> dict[str, object]:
+    """The values of those names that are bound closure variables or globals."""
+    values = {}
+    for name in names:
+        owner, key = places(function, name)[0]
+        with suppress(KeyError, ValueError):
+            values[name] = owner[key] if isinstance(owner, dict) else getattr(owner, key)
+    return values
+
+
+def read_callees(function: FunctionType) -> None:
+    """Reads the source of what the function may call, before their files can change."""
+    functions = [function]
+    for each in functions:  # grows as callees are met
+        code = each.__code__
+        scopes = [each.__globals__]
+        for scope in scopes:
+            for value in map(scope.get, code.co_names):
+                if type(value) is ModuleType and value.__name__ not in LIBRARIES:
+                    scopes += [] if any(vars(value) is s for s in scopes) else [vars(value)]
+                elif (
+                    type(value) is FunctionType and value not in functions and plain_function(value)
+                ):
+                    with suppress(CompileError):
+                        _source.of(value)
+                        functions.append(value)
+
+
 def describe(value: object) -> str:
     """Names something that a kernel cannot use, and the way out."""
     what, fix = _diagnose(value)
-    return f"{what} ({fix})" if fix else what
+    return f"{what} (outside the kernel, {fix})" if fix else what
 
 
 def refusal(function: FunctionType, place: int, value: object) -> str:
@@ -100,6 +133,8 @@ def _diagnose(value: Any) -> tuple[str, str]:
         return "a Python int beyond 64 bits", "pass it as a float"
     if isinstance(value, int | float):
         return what, f"convert it with {'int' if isinstance(value, int) else 'float'}(...)"
+    if isinstance(value, tuple) and kind is not tuple:
+        return f"a named tuple ({kind.__name__})", "pass its fields, or tuple(...)"
     if isinstance(value, tuple):
         return "a tuple that is nested so deeply", "flatten it"
     if isinstance(value, bytes | bytearray):
@@ -108,7 +143,9 @@ def _diagnose(value: Any) -> tuple[str, str]:
         return _diagnose_numba(value)
     if hasattr(kind, "to_numpy"):
         return what, "pass its .to_numpy()"
-    if isinstance(value, list | range | memoryview) or hasattr(kind, "__array__"):
+    if isinstance(value, list):
+        return what, "convert it with np.asarray(...) or tuple(...)"
+    if isinstance(value, range | memoryview) or hasattr(kind, "__array__"):
         return what, "convert it with np.asarray(...)"
     if callable(value) and hasattr(value, "__name__"):
         return f"the {'class' if isinstance(value, type) else 'function'} {value.__name__}", ""

@@ -7,13 +7,15 @@ function and then those that it reaches, each as a dictionary:
     defaults, kwdefaults     its default values, as references
     names                    its globals and closure variables, as references
 
-A reference is ("module", name), ("function", place in the list) or ("value", any object).
+A reference is ("module", a library's name), ("function", a place in the list), ("value", any
+object) or ("namespace", references by name). The last holds those attributes of a module or a class
+that the function names, since another process may have bound them otherwise.
 """
 
 import dis
 import importlib
 import pickle
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from . import _objects, _source
@@ -28,24 +30,36 @@ def reduce(function: FunctionType, options: dict[str, Any]) -> tuple[Any, ...]:
     """What `Kernel.__reduce__` returns."""
     functions = [function]
 
-    def refer(value: object) -> Reference:
-        if isinstance(value, ModuleType):
+    def refer(value: object, attributes: tuple[str, ...]) -> Reference:
+        if isinstance(value, ModuleType) and value.__name__ in _objects.LIBRARIES:
             return "module", value.__name__
-        if _objects.library_name(value) or not (callee := _objects.plain_function(value)):
+        if _objects.library_name(value):
             return "value", value
-        if callee not in functions:
-            functions.append(callee)
-        return "function", functions.index(callee)
+        if callee := _objects.plain_function(value):
+            if callee not in functions:
+                functions.append(callee)
+            return "function", functions.index(callee)
+        if _objects.is_namespace(value):
+            return "namespace", {
+                name: refer(getattr(value, name), attributes[:place] + attributes[place + 1 :])
+                for place, name in enumerate(attributes)
+                if hasattr(value, name)
+            }
+        return "value", value
 
     records = []
     for each in functions:  # grows as callees are met
         source = _source.of(each)
+        code = _code(source)
+        attributes = _operands(code, "LOAD_ATTR", "LOAD_METHOD")
+        names = _objects.free_values(each, _operands(code, "LOAD_GLOBAL"))
+        keywords = each.__kwdefaults__ or {}
         records.append(
             {
                 **source._asdict(),
-                "defaults": [refer(value) for value in each.__defaults__ or ()],
-                "kwdefaults": {k: refer(value) for k, value in (each.__kwdefaults__ or {}).items()},
-                "names": {k: refer(value) for k, value in _free_values(each, source).items()},
+                "defaults": [refer(value, attributes) for value in each.__defaults__ or ()],
+                "kwdefaults": {k: refer(value, attributes) for k, value in keywords.items()},
+                "names": {k: refer(value, attributes) for k, value in names.items()},
             }
         )
     return restore, (VERSION, records, options)
@@ -66,6 +80,8 @@ def restore(version: int, *state: Any) -> Kernel[..., Any]:
         kind, value = reference
         if kind == "module":
             return importlib.import_module(value)
+        if kind == "namespace":
+            return SimpleNamespace(**{name: resolve(each) for name, each in value.items()})
         return functions[value] if kind == "function" else value
 
     for function, source, record in zip(functions, sources, records, strict=True):
@@ -84,14 +100,8 @@ def _code(source: _source.Source) -> CodeType:
     )
 
 
-def _free_values(function: FunctionType, source: _source.Source) -> dict[str, object]:
-    code = _code(source)
-    values = {}
-    for part in (code, *_source.nested_code(code)):
-        for name in (op.argval for op in dis.get_instructions(part) if op.opname == "LOAD_GLOBAL"):
-            owner, key = _objects.places(function, name)[0]
-            try:
-                values[name] = owner[key] if isinstance(owner, dict) else getattr(owner, key)
-            except (KeyError, ValueError):
-                continue  # a builtin, or not yet bound
-    return values
+def _operands(code: CodeType, *opnames: str) -> tuple[str, ...]:
+    """The distinct names that these instructions read."""
+    parts = (code, *_source.nested_code(code))
+    instructions = (op for part in parts for op in dis.get_instructions(part))
+    return tuple(dict.fromkeys(op.argval for op in instructions if op.opname in opnames))

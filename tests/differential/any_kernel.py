@@ -251,7 +251,8 @@ class KernelWriter(Writer):
             case "while":
                 before, step = [f"{i} = -1"], [f"{i} += {self.pick(1, 1, 2)}"]
                 also = f" and {self.condition()}" if self.chance(0.3) else ""
-                head = f"while {i} < {n} - 1{also}"
+                limit = self.pick(f"{n} - 1", f"min({self.element(self.pick(*self.arrays))}, 5)")
+                head = f"while {i} < {limit}{also}"
             case "array":
                 head, bound = f"for {x} in {xs}", element
             case "enumerate":

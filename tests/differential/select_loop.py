@@ -103,7 +103,9 @@ class LoopWriter(Writer):
                 lambda: f"{self.array(self.fresh('mask'), self.pick('bool', 'uint8'))}[i] != 0": 1,
                 lambda: f"{self.array(self.fresh('mask'), 'bool')}[i]": 1,
                 lambda: self.pick(f"{x} == {x}", f"not math.isnan({x})"): dtype in FLOATS,
-                lambda: self.pick("i % 3 == 0", "i & 1 == 1", "i > 20", "i != n // 2"): 0.5,
+                lambda: self.pick(
+                    "i % 3 == 0", "i & 1 == 1", "i > 20", "i != n // 2", "i >> 32"
+                ): 0.5,
                 lambda: f"({self.test()}) {self.pick('and', 'or', '&', '|')} ({self.test()})": 1.5,
             }
         )()
@@ -138,7 +140,7 @@ class LoopWriter(Writer):
         sign, end = ("", "max") if is_min else ("-", "min")
         limits = "finfo" if dtype in FLOATS else "iinfo"
         typed = f"{sign}inf" if dtype in FLOATS else f"np.iinfo(np.{dtype}).{end}"
-        starts = [f"{sign}inf", f"{sign}1e30", f"np.{limits}(np.{dtype}).{end}", "0"]
+        starts = [f"{sign}inf", f"{sign}1e30", f"np.{limits}(np.{dtype}).{end}", "0", f"{sign}1000"]
         starts += [f"np.{dtype}({typed})"] * 3 + ["a[0]"] * 2 * (dtype == self.main)
         return self.pick(*starts, self.threshold(dtype))
 
@@ -186,6 +188,8 @@ class LoopWriter(Writer):
         else:
             best = self.state("best", self.worst(dtype, is_min))
         payloads, test = self.payloads(), self.compare(key, op, best)
+        if payloads and self.chance(0.1):
+            test = f"({payloads[0][0]} < 0 or {test})"
         if self.chance(0.3):
             library = self.pick("", "", "", "np.")
             call = library + ("min" if is_min else "max") + "imum" * bool(library)
@@ -291,6 +295,17 @@ class LoopWriter(Writer):
         update = self.when(f"{total} < {best}", [(best, total), *self.payloads()])
         return [f"{total} = 0", *inner, *update]
 
+    def fixed_cell(self):
+        """An element whose address does not move, which other loads may or may not see."""
+        cells = self.pick("a", self.array(self.fresh("cells"), self.main, lambda n: 3))
+        self.scalars[k := self.fresh("t")] = "int"
+        cell, old = f"{cells}[{self.pick(0, 1, -1, f'{k} % 3', k)}]", self.fresh("old")
+        out = self.array(self.fresh("out"), self.main)
+        change = self.pick(f"{cell} = {self.x}", f"{cell} = max({cell}, {self.x})", f"{cell} += 1")
+        lines = [f"{old} = {cell}", *self.guarded([change])]
+        lines += [f"{out}[i] = {cells}[{self.pick(0, 1, 2)}]"] * self.pick(0, 1, 1)
+        return lines + [f"{cell} = {old}"] * self.pick(0, 1)
+
     def look_up(self):
         table = self.array(self.fresh("table"), self.main, lambda n: 60)
         key = f"{self.array(self.fresh('keys'), self.pick('int8', 'uint8', 'int32', 'int64'))}[i]"
@@ -302,9 +317,12 @@ class LoopWriter(Writer):
 
     def window(self):
         j, m, out = self.fresh("j"), self.fresh("m"), self.array(self.fresh("out"), self.main)
-        near = f"a[min(max(i + {j}, 0), n - 1)]"
+        span, near = self.pick(
+            (f"range(-1, {self.pick(2, 3)})", f"a[min(max(i + {j}, 0), n - 1)]"),
+            ("range(max(0, i - 1), min(n, i + 2))", f"a[{j}]"),
+        )
         update = self.pick(f"{m} = max({m}, {near})", f"{m} = {near} if {near} < {m} else {m}")
-        inner = block(f"for {j} in range(-1, {self.pick(2, 3)})", [update])
+        inner = block(f"for {j} in {span}", [update])
         return [f"{m} = {self.x}", *inner, f"{out}[i] = {m}"]
 
     def compaction(self):
@@ -357,6 +375,7 @@ class LoopWriter(Writer):
             self.window: 0.5,
             self.interleaved_store: 1,
             self.row_total: 0.4,
+            self.fixed_cell: 1,
         }
         body = self.skip() if self.chance(0.15) else []
         for _ in range(self.pick(1, 1, 1, 2, 2, 3, 4)):

@@ -113,7 +113,7 @@ fn push_any<'py>(
         Ok(ArgumentType::Scalar(frame.push_scalar(number)))
     } else if value.is_none() {
         Ok(ArgumentType::None)
-    } else if let Ok(items) = value.cast::<PyTuple>()
+    } else if let Ok(items) = value.cast_exact::<PyTuple>()
         && depth < MAX_NESTING
     {
         let items = items.iter().map(|item| push_any(frame, &item, depth + 1));

@@ -119,7 +119,7 @@ impl<'py> Program<'py> {
             Some(Object::Array(self.id(value), ty.as_global(array.shape()[0])))
         } else if let Ok(text) = value.cast_exact::<PyString>() {
             Some(Object::Str(text.to_string_lossy().into()))
-        } else if let Ok(items) = value.cast::<PyTuple>() {
+        } else if let Ok(items) = value.cast_exact::<PyTuple>() {
             let items = items.iter().map(|item| self.object(&item));
             Some(Object::Tuple(items.collect::<PyResult<_>>()?))
         } else {
