@@ -39,6 +39,8 @@ def library_name(value: object) -> str | None:
     if isinstance(value, type) and value.__module__ == "numpy" and issubclass(value, np.longlong):
         return "numpy.int64"
     name = getattr(value, "__name__", "") if callable(value) else ""
+    if name and (random := sys.modules.get("numpy.random")) and vars(random).get(name) is value:
+        return f"numpy.random.{name}"
     # A function that was patched into a library is not the library's.
     home = value.__module__ or "" if isinstance(value, FunctionType) else None
     for library, module in LIBRARIES.items():
