@@ -1,5 +1,7 @@
 //! `terna.Expr`: expressions as Python values.
 
+#![allow(unsafe_op_in_unsafe_fn, reason = "in what PyO3 generates for reflected operators")]
+
 use pyo3::IntoPyObjectExt;
 use pyo3::basic::CompareOp;
 use pyo3::exceptions::PyTypeError;
