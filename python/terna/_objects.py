@@ -71,7 +71,7 @@ def places(scope: object, name: str) -> list[tuple[object, str]]:
         cells = dict(zip(scope.__code__.co_freevars, scope.__closure__ or (), strict=True))
         if name in cells:
             return [(cells[name], "cell_contents")]
-        return [(scope.__globals__, name), (scope.__builtins__, name)]  # type: ignore[attr-defined]
+        return [(scope.__globals__, name), (scope.__builtins__, name)]
     return [(vars(scope) if type(scope) is ModuleType and name in vars(scope) else scope, name)]
 
 

@@ -11,6 +11,7 @@ import linecache
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import itemgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -117,7 +118,7 @@ def _match(function: FunctionType, lines: list[str]) -> Source | None:
 def _cuts(lines: list[str], code: CodeType) -> Iterator[str]:
     """The texts that start at the function, hold all its instructions, and end at its margin."""
     start = code.co_firstlineno - 1
-    least = max(last or first or 0 for first, last, _, _ in code.co_positions())
+    least = max(filter(None, map(itemgetter(2), code.co_lines())))
     if least > len(lines):
         return
     margin = len(lines[start]) - len(lines[start].lstrip())
@@ -141,7 +142,7 @@ def _compilations(function: FunctionType, source: Source, lines: list[str]) -> I
     modules = [name for name in code.co_names if isinstance(names.get(name), ModuleType)]
     imports = "".join(f"import {name}\n" for name in modules if name.isidentifier())
     for ending in dict.fromkeys([imports, ""]):
-        yield code_of(source._replace(text=source.text + ending), code.co_freevars, code.co_flags)
+        yield code_of(Source(source.text + ending, *source[1:]), code.co_freevars, code.co_flags)
     with suppress(SyntaxError):
         yield _compile("".join(lines), source.path, code.co_flags)
         if "@pytest_ar" in names:

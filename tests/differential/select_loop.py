@@ -247,6 +247,9 @@ class LoopWriter(Writer):
         if dtype in FLOATS and self.chance(0.15):
             forms = [f"int({x}) if 0 < {x} < 100 else 0", f"int(min(max({x}, 0), 255))", x]
             return self.pick(*forms, f"round(max(-99, min(99, {x})))"), self.pick(*SIGNED, "uint8")
+        if dtype in FLOATS and self.chance(0.1):
+            double = f"np.float64({x}) {self.pick(*'+-*/')} np.float64({self.x})"
+            return self.pick(double, f"math.sqrt({x})", f"math.sqrt(abs({x}))"), "float32"
         if dtype not in FLOATS and self.chance(0.4):
             narrow = self.pick("uint8", "int8", "int16", "uint16", "int32")
             lo, hi = (f"np.iinfo(np.{narrow}).{end}" for end in ("min", "max"))
@@ -305,6 +308,21 @@ class LoopWriter(Writer):
         lines = [f"{old} = {cell}", *self.guarded([change])]
         lines += [f"{out}[i] = {cells}[{self.pick(0, 1, 2)}]"] * self.pick(0, 1, 1)
         return lines + [f"{cell} = {old}"] * self.pick(0, 1)
+
+    def running(self):
+        """Elements that are made from earlier ones, which another store may overlap."""
+        out = self.pick("a", *[self.array(self.fresh("out"), self.main, lambda n: n + 2)] * 3)
+        now, before = self.pick(
+            *[("i", "i - 1")] * 3, ("i + 1", "i"), ("i", "i + 1"), ("i", "i - 2"), ("-i", "1 - i")
+        )
+        now, before = f"{out}[{now}]", f"{out}[{before}]"
+        update = self.pick(f"max({before}, {self.x})", f"{before} + {self.x}", before)
+        return self.pick(
+            self.guarded([f"{now} = {update}"]),
+            self.when(self.test(), [(now, update)]),
+            block(f"if {now} < {before}", [f"{now} = {update}"]),
+            block(f"if {self.test()}", [f"{now} = {update}"]) + block("else", [f"{now} = 1"]),
+        )
 
     def look_up(self):
         table = self.array(self.fresh("table"), self.main, lambda n: 60)
@@ -376,6 +394,7 @@ class LoopWriter(Writer):
             self.interleaved_store: 1,
             self.row_total: 0.4,
             self.fixed_cell: 1,
+            self.running: 1.5,
         }
         body = self.skip() if self.chance(0.15) else []
         for _ in range(self.pick(1, 1, 1, 2, 2, 3, 4)):

@@ -67,6 +67,16 @@ fn type_key(ty: Type) -> u64 {
 }
 
 impl Graph {
+    /// An empty graph with room for this many nodes.
+    pub(crate) fn with_capacity(nodes: usize) -> Graph {
+        Graph {
+            nodes: Vec::with_capacity(nodes),
+            interned: Interner::with_capacity(nodes),
+            declared: Vec::with_capacity(nodes / 2),
+            facts: RefCell::new(Vec::with_capacity(nodes)),
+        }
+    }
+
     /// A new unknown, of which `facts` always hold.
     pub fn variable(&mut self, ty: Type, facts: Facts) -> Node {
         self.ranked_variable(ty, facts, Rank::leaf(self.declared.len() as u64))

@@ -12,6 +12,11 @@ pub(crate) struct Interner {
 }
 
 impl Interner {
+    pub fn with_capacity(indices: usize) -> Interner {
+        let heads = vec![NONE; (2 * indices).next_power_of_two()];
+        Interner { heads, links: Vec::with_capacity(indices) }
+    }
+
     #[inline]
     fn bucket(&self, key: u32) -> usize {
         key as usize & self.heads.len().wrapping_sub(1)

@@ -11,6 +11,8 @@ use crate::{Facts, Graph, Node, Op, Type, eval};
 /// How deep one rewrite may lead to another, and how many may follow from one operation.
 const MAX_NESTING: u32 = 16;
 const MAX_REWRITES: u32 = 2000;
+/// Room for a small function, so that its graph need not grow.
+const USUAL_NODES: usize = 256;
 
 /// Which rewrites are allowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +45,7 @@ pub struct Simplifier {
 impl Simplifier {
     /// A simplifier with an empty graph.
     pub fn new(mode: Mode) -> Simplifier {
-        Simplifier { mode, ..Simplifier::default() }
+        Simplifier { mode, graph: Graph::with_capacity(USUAL_NODES), ..Simplifier::default() }
     }
 
     /// Starts to note the rules that fire, and gives those that have fired since the last call.

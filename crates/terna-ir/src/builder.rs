@@ -87,6 +87,13 @@ impl<'a> Builder<'a> {
         self.inst(Kind::Store, Type::VOID, &[address, value]);
     }
 
+    /// Puts a [`Kind::Scratch`] in the entry block.
+    pub fn scratch(&mut self, bytes: u16) -> Value {
+        let value = self.function.add_inst(Inst::new(Kind::Scratch(bytes), Type::PTR, &[]));
+        self.function[Function::ENTRY].insts.insert(0, value);
+        value
+    }
+
     /// Appends a [`Kind::Check`].
     pub fn check(&mut self, condition: Value, trap: Trap, details: &[Value]) {
         self.inst(Kind::Check(trap), Type::VOID, &[&[condition], details].concat());

@@ -1,7 +1,8 @@
 //! The order, predecessors and dominators of a function's reachable blocks.
+//!
+//! Nearly every pass makes one of these, so it is kept to a few flat vectors.
 
-use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::{Block, Function};
 
@@ -9,32 +10,62 @@ use crate::{Block, Function};
 pub struct Cfg {
     order: Vec<Block>,
     nodes: SecondaryMap<Block, CfgNode>,
+    /// Every block's predecessors and children.
+    lists: Vec<Block>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct CfgNode {
     /// The block's place in `order`, if it is reachable.
     rank: Option<u32>,
-    predecessors: SmallVec<[Block; 2]>,
     parent: Option<Block>,
-    children: SmallVec<[Block; 2]>,
+    predecessors: Run,
+    children: Run,
     /// The numbers, in a preorder of the dominator tree, of the blocks that this one dominates.
-    subtree: std::ops::Range<u32>,
+    subtree: Run,
+}
+
+/// Consecutive numbers. The length is first counted, and then grows again as the run is filled.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    start: u32,
+    length: u32,
+}
+
+impl Run {
+    /// Empties the run, and moves it to room for its length at the end of `lists`.
+    fn reserve(&mut self, lists: &mut Vec<Block>) {
+        self.start = lists.len() as u32;
+        lists.resize(lists.len() + std::mem::take(&mut self.length) as usize, Block::new(0));
+    }
+
+    fn push(&mut self, lists: &mut [Block], block: Block) {
+        lists[(self.start + self.length) as usize] = block;
+        self.length += 1;
+    }
+
+    fn of(self, lists: &[Block]) -> &[Block] {
+        &lists[self.start as usize..][..self.length as usize]
+    }
 }
 
 impl Cfg {
     /// Analyses `function`.
     pub fn new(function: &Function) -> Cfg {
         let order = reverse_postorder(function);
-        let mut nodes: SecondaryMap<Block, CfgNode> = SecondaryMap::new();
+        let (mut nodes, mut lists) =
+            (SecondaryMap::<Block, CfgNode>::new(), Vec::with_capacity(3 * order.len()));
         nodes.resize(function.blocks().len());
-        for (rank, &block) in order.iter().enumerate() {
-            nodes[block].rank = Some(rank as u32);
-            for edge in function[block].exit.edges() {
-                nodes[edge.target].predecessors.push(block);
-            }
+        let successors = |block: Block| function[block].exit.edges().iter().map(|edge| edge.target);
+        for (rank, &block) in (0..).zip(&order) {
+            nodes[block].rank = Some(rank);
+            successors(block).for_each(|to| nodes[to].predecessors.length += 1);
         }
-        let mut cfg = Cfg { order, nodes };
+        order.iter().for_each(|&block| nodes[block].predecessors.reserve(&mut lists));
+        for &block in &order {
+            successors(block).for_each(|to| nodes[to].predecessors.push(&mut lists, block));
+        }
+        let mut cfg = Cfg { order, nodes, lists };
         cfg.find_dominators();
         cfg.number_dominator_tree();
         cfg
@@ -55,18 +86,24 @@ impl Cfg {
     }
 
     fn number_dominator_tree(&mut self) {
-        let mut sizes = SecondaryMap::with_default(1);
-        for &block in self.order[1..].iter().rev() {
-            let parent = self.nodes[block].parent.expect("only the entry has no dominator");
-            sizes[parent] += sizes[block];
+        let Cfg { order, nodes, lists } = self;
+        for &block in order.iter().rev() {
+            nodes[block].subtree.length += 1;
+            if let CfgNode { parent: Some(parent), subtree, .. } = nodes[block] {
+                nodes[parent].subtree.length += subtree.length;
+                nodes[parent].children.length += 1;
+            }
         }
-        self.nodes[Function::ENTRY].subtree = 0..1;
-        for &block in &self.order[1..] {
-            let parent = self.nodes[block].parent.expect("only the entry has no dominator");
-            let start = self.nodes[parent].subtree.end;
-            self.nodes[parent].subtree.end += sizes[block];
-            self.nodes[parent].children.push(block);
-            self.nodes[block].subtree = start..start + 1;
+        for &block in order.iter() {
+            nodes[block].children.reserve(lists);
+            let size = std::mem::replace(&mut nodes[block].subtree.length, 1);
+            if let Some(parent) = nodes[block].parent {
+                let above = &mut nodes[parent];
+                let start = above.subtree.start + above.subtree.length;
+                above.subtree.length += size;
+                above.children.push(lists, block);
+                nodes[block].subtree.start = start;
+            }
         }
     }
 
@@ -83,7 +120,7 @@ impl Cfg {
 
     /// The source of each edge into `block`, in order.
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.nodes[block].predecessors
+        self.nodes[block].predecessors.of(&self.lists)
     }
 
     /// Whether an edge leads back to `block` from itself or a later block.
@@ -98,12 +135,13 @@ impl Cfg {
 
     /// The blocks whose [`Cfg::parent`] is `block`, in order.
     pub fn children(&self, block: Block) -> &[Block] {
-        &self.nodes[block].children
+        self.nodes[block].children.of(&self.lists)
     }
 
     /// Whether every path to the reachable block `b` passes `a`. A block dominates itself.
     pub fn dominates(&self, a: Block, b: Block) -> bool {
-        self.nodes[a].subtree.contains(&self.nodes[b].subtree.start)
+        let Run { start, length } = self.nodes[a].subtree;
+        (start..start + length).contains(&self.nodes[b].subtree.start)
     }
 
     /// The nearest block that dominates both.
@@ -117,10 +155,12 @@ impl Cfg {
 }
 
 fn reverse_postorder(function: &Function) -> Vec<Block> {
-    let mut seen = SecondaryMap::with_capacity(function.blocks().len());
+    let mut seen = SecondaryMap::new();
+    seen.resize(function.blocks().len());
     seen[Function::ENTRY] = true;
     let mut order = Vec::with_capacity(function.blocks().len());
-    let mut stack = vec![(Function::ENTRY, function[Function::ENTRY].exit.edges().iter())];
+    let mut stack = Vec::with_capacity(function.blocks().len());
+    stack.push((Function::ENTRY, function[Function::ENTRY].exit.edges().iter()));
     while let Some((block, edges)) = stack.last_mut() {
         match edges.next_back() {
             Some(edge) if std::mem::replace(&mut seen[edge.target], true) => {}

@@ -19,6 +19,9 @@ entity_impl!(Value, "v");
 pub struct Block(u32);
 entity_impl!(Block, "b");
 
+/// Room for a small kernel once it is vectorised, so that its table need not grow.
+const USUAL_VALUES: usize = 512;
+
 /// The contents of a block.
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
@@ -56,7 +59,7 @@ impl Function {
         Function {
             name: name.into(),
             ranges: FxHashMap::default(),
-            values: PrimaryMap::new(),
+            values: PrimaryMap::with_capacity(USUAL_VALUES),
             blocks: [BlockData::default()].into_iter().collect(),
             constants: FxHashMap::default(),
         }
@@ -75,6 +78,13 @@ impl Function {
     /// How many values were ever made.
     pub fn value_count(&self) -> usize {
         self.values.len()
+    }
+
+    /// A table that already has room for every value.
+    pub fn side_table<T: Clone + Default>(&self) -> SecondaryMap<Value, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.values.len());
+        table
     }
 
     /// Makes an empty block.
@@ -142,7 +152,7 @@ impl Function {
 
     /// How often each value is used in `blocks`.
     pub fn use_counts(&self, blocks: &[Block]) -> SecondaryMap<Value, u32> {
-        let mut counts = SecondaryMap::with_capacity(self.values.len());
+        let mut counts = self.side_table();
         blocks.iter().flat_map(|&block| self.uses(block)).for_each(|value| counts[value] += 1);
         counts
     }
@@ -155,7 +165,7 @@ impl Function {
 
     /// The block that defines each value of `blocks`. Constants have none.
     pub fn homes(&self, blocks: &[Block]) -> SecondaryMap<Value, PackedOption<Block>> {
-        let mut homes = SecondaryMap::with_capacity(self.values.len());
+        let mut homes = self.side_table();
         for &block in blocks {
             for &value in self[block].params.iter().chain(&self[block].insts) {
                 homes[value] = block.into();

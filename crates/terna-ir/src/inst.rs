@@ -91,9 +91,9 @@ pub enum Kind {
     /// up to `address + high` can be read for as long as any address made from it is in use, and
     /// that no access through such an address lies outside them.
     Buffer,
-    /// The address of eight bytes, to which accesses that are not wanted can be sent. What they
-    /// hold is anyone's guess. It belongs in the entry block.
-    Scratch,
+    /// The address of this many bytes in the frame, which at first hold anything. It belongs in
+    /// the entry block.
+    Scratch(u16),
     /// Asks the run-time system for a service.
     Call(Service),
     /// Something that Terna does not model. It stays in place and in order, and may touch any
@@ -112,7 +112,7 @@ impl Kind {
                 | Kind::Load
                 | Kind::MaskedLoad
                 | Kind::Buffer
-                | Kind::Scratch
+                | Kind::Scratch(_)
         )
     }
 
@@ -166,12 +166,15 @@ impl Flags {
     pub const REASSOCIATE: Flags = Flags(4);
     /// An opaque instruction uses its last operand only as the address of a load or a store.
     pub const ACCESS: Flags = Flags(8);
+    /// A packed store may write anything to the rest of its vector's length.
+    pub const OVERRUNS: Flags = Flags(16);
 
-    pub(crate) const NAMES: [(Flags, &str); 4] = [
+    pub(crate) const NAMES: [(Flags, &str); 5] = [
         (Flags::NO_SIGNED_WRAP, "nsw"),
         (Flags::NO_UNSIGNED_WRAP, "nuw"),
         (Flags::REASSOCIATE, "reassoc"),
         (Flags::ACCESS, "access"),
+        (Flags::OVERRUNS, "overruns"),
     ];
 
     /// Whether every flag of `other` is set.

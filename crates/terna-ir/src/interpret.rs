@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use terna_expr::Type;
 use terna_expr::eval::{self, Lanes};
 
-use crate::{Exit, Function, Kind, Outcome, Service, Value};
+use crate::{Exit, Flags, Function, Kind, Outcome, Service, Value};
 
 /// Something that no correct function does.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
@@ -44,8 +44,10 @@ impl Memory {
     /// The largest request that [`Service::Allocate`] grants.
     const LARGEST: u64 = 1 << 30;
     const GAP: u64 = 1 << 12;
-    /// Where [`Kind::Scratch`] is during a call, below every allocation.
-    const SCRATCH: u64 = Memory::GAP / 2;
+    /// Where each [`Kind::Scratch`] is during a call, above every allocation.
+    const FRAME: u64 = 1 << 56;
+    /// What memory holds where it may hold anything.
+    const JUNK: u8 = 0xA5;
 
     /// Maps `bytes`, and gives their address.
     pub fn allocate(&mut self, bytes: Vec<u8>) -> u64 {
@@ -102,7 +104,7 @@ pub fn run(
     assert_eq!(args.len(), function.params().len(), "one argument for each parameter");
     let mut frame = Frame { function, memory, values: SecondaryMap::new() };
     let outcome = frame.run(args, fuel);
-    memory.allocations.remove(&Memory::SCRATCH);
+    memory.allocations.split_off(&Memory::FRAME);
     outcome
 }
 
@@ -186,6 +188,10 @@ impl Frame<'_> {
                 args[1].iter().zip(addresses).map(read).collect::<Result<_, _>>()?
             }
             Kind::Store | Kind::MaskedStore | Kind::PackedStore => {
+                if inst.flags.contains(Flags::OVERRUNS) {
+                    let bytes = self.function.ty(inst.args[1]).bytes() as usize;
+                    self.memory.bytes(scalar(0), bytes)?.fill(Memory::JUNK);
+                }
                 let is_selected = |&lane: &usize| args.get(2).is_none_or(|mask| mask[lane] != 0);
                 for (count, lane) in (0..args[1].len()).filter(is_selected).enumerate() {
                     let index = if inst.kind == Kind::PackedStore { count } else { lane };
@@ -205,9 +211,10 @@ impl Frame<'_> {
                     None => return Ok(Some(Outcome::Trapped(trap, self.scalars(&inst.args)))),
                 }
             }
-            Kind::Scratch => {
-                self.memory.allocations.insert(Memory::SCRATCH, vec![0xA5; 8]);
-                smallvec![Memory::SCRATCH]
+            Kind::Scratch(bytes) => {
+                let address = Memory::FRAME + (u64::from(value.as_u32()) << 20);
+                self.memory.allocations.insert(address, vec![Memory::JUNK; bytes.into()]);
+                smallvec![address]
             }
             Kind::Buffer => {
                 if let Ok(bytes @ 1..) = usize::try_from(scalar(2).wrapping_sub(scalar(1)) as i64) {

@@ -259,7 +259,7 @@ fn kind(name: &str) -> Option<Kind> {
         ("masked_store", "") => Kind::MaskedStore,
         ("packed_store", "") => Kind::PackedStore,
         ("buffer", "") => Kind::Buffer,
-        ("scratch", "") => Kind::Scratch,
+        ("scratch", bytes) => Kind::Scratch(bytes.parse().ok()?),
         ("check", trap) => Kind::Check(Trap(trap.parse().ok()?)),
         ("index", trap) => Kind::Index(Trap(trap.parse().ok()?)),
         ("opaque", number) => Kind::Opaque(number.parse().ok()?),

@@ -36,7 +36,7 @@ impl Display for Kind {
             Kind::Check(trap) => write!(f, "check.{}", trap.0),
             Kind::Index(trap) => write!(f, "index.{}", trap.0),
             Kind::Buffer => f.write_str("buffer"),
-            Kind::Scratch => f.write_str("scratch"),
+            Kind::Scratch(bytes) => write!(f, "scratch.{bytes}"),
             Kind::Call(service) => write!(f, "call.{}", service.signature().0),
             Kind::Opaque(number) => write!(f, "opaque.{number}"),
         }

@@ -164,7 +164,7 @@ impl Target {
         let stores_masked =
             self.isa == Isa::Avx512 || self.isa == Isa::Avx2 && operand.bits() >= 32;
         match kind {
-            Kind::Param | Kind::Constant(_) | Kind::Buffer | Kind::Scratch => 0,
+            Kind::Param | Kind::Constant(_) | Kind::Buffer | Kind::Scratch(_) => 0,
             Kind::Load | Kind::Store => registers,
             Kind::Check(_) | Kind::Index(_) => 1,
             Kind::MaskedLoad | Kind::MaskedStore if stores_masked => 2 * registers,

@@ -130,7 +130,7 @@ fn is_well_typed(inst: &Inst, operands: &[Type]) -> bool {
         }
         (Kind::Index(_), [Type::I64, Type::I64], Type::I64) => true,
         (Kind::Buffer, [Type::PTR, Type::I64, Type::I64], Type::PTR) => true,
-        (Kind::Scratch, [], Type::PTR) => true,
+        (Kind::Scratch(_), [], Type::PTR) => true,
         (Kind::Call(service), _, result) => {
             let (_, takes, gives) = service.signature();
             operands == takes && result == gives

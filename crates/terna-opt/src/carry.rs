@@ -1,92 +1,242 @@
-//! Carries in a register the one element that a loop keeps updating, as in `out[j] += x`.
+//! Carries in a register the element that one trip of a loop stores and the next one loads, as in
+//! `y[i] = y[i - 1] + x` and `out[j] += x`.
 //!
 //! The stores stay, so other loads may overlap the element. Only its own loads go, and with them
 //! the wait for each store.
 
 use cranelift_entity::SecondaryMap;
-use terna_ir::{Block, Builder, Exit, Function, Kind, LoopData, Op, Replacements, Type, Value};
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHashMap;
+use terna_ir::{
+    Block, Builder, Exit, Function, Inst, Kind, Loop, Loops, Op, Replacements, Type, Value, Values,
+};
 
 use crate::clean::sole;
+use crate::counter::{distance, split};
+use crate::hoist::position;
 use crate::{Context, preheader};
+
+/// How many of a loop's loads are tried.
+const MOST_LOADS: usize = 16;
+/// How many instructions deep an address is followed.
+const DEPTH: u32 = 8;
 
 pub fn run(function: &mut Function, _: &mut Context<'_>) {
     let (cfg, loops) = preheader::insert(function);
     let homes = function.homes(cfg.order());
     let mut replacements = Replacements::default();
     for id in loops.iter().filter(|&id| loops[id].is_innermost) {
-        let is_invariant =
-            |address: Value| homes[address].expand().is_none_or(|home| !loops.contains(id, home));
-        if let Some(preheader) = preheader::of(function, &cfg, loops[id].header)
-            && let Some((address, ty)) =
-                updated_element(function, &loops[id]).filter(|element| is_invariant(element.0))
-            && let Some(first) = load_safely(function, preheader, address, ty)
-        {
-            function[preheader].exit.edges_mut()[0].args.push(first);
-            carry(function, &loops[id].blocks, address, ty, &mut replacements);
-        }
+        let Some(preheader) = preheader::of(function, &cfg, loops[id].header) else { continue };
+        let trip = Trip { loops: &loops, id, homes: &homes };
+        let insts = loops[id].blocks.iter().flat_map(|&block| &function[block].insts);
+        let mut loads = (insts.map(|&value| &function[value]))
+            .filter(|inst| inst.kind == Kind::Load && !inst.ty.is_vector())
+            .take(MOST_LOADS);
+        let Some(element) = loads.find_map(|load| trip.follow(function, load)) else { continue };
+
+        let mut builder =
+            Builder { origin: function[element.address].origin, function, block: preheader };
+        let address = trip.on_entry(&mut builder, element.address);
+        let first = load_safely(&mut builder, element.buffer, address, element.ty);
+        function[preheader].exit.edges_mut()[0].args.push(first);
+        carry(function, &loops[id].blocks, &element, &mut replacements);
     }
     function.replace_uses(&replacements);
 }
 
-/// The address and type of all that the loop writes, if that is one element which it also reads.
-fn updated_element(function: &Function, data: &LoopData) -> Option<(Value, Type)> {
-    let insts = || {
-        data.blocks.iter().flat_map(|&block| &function[block].insts).map(|&value| &function[value])
-    };
-    let written = insts().filter(|inst| inst.kind.writes_memory());
-    let (address, ty) = sole(written.map(|inst| {
-        (inst.kind == Kind::Store).then(|| (inst.args[0], function.ty(inst.args[1])))
-    }))??;
-    let is_read =
-        insts().any(|inst| inst.kind == Kind::Load && (inst.args[0], inst.ty) == (address, ty));
-    let is_modelled =
-        data.blocks.iter().all(|&block| !matches!(function[block].exit, Exit::Opaque(..)));
-    (is_read && is_modelled && !ty.is_vector()).then_some((address, ty))
+/// What a trip loads, and the trip before has always left in a register.
+struct Element {
+    address: Value,
+    buffer: Value,
+    ty: Type,
+    /// Whether it is the same element on every trip.
+    is_fixed: bool,
+    /// The loads that come before anything could have changed it.
+    loads: Values,
+    /// The loads and stores of the next trip's element.
+    sources: Values,
 }
 
-/// Loads what is at `address` if that is within its buffer, and otherwise anything.
-fn load_safely(function: &mut Function, block: Block, address: Value, ty: Type) -> Option<Value> {
+/// Which elements are in a register at some point of a trip.
+#[derive(Clone, Copy)]
+struct Held {
+    current: bool,
+    next: bool,
+}
+
+struct Trip<'a> {
+    loops: &'a Loops,
+    id: Loop,
+    homes: &'a SecondaryMap<Value, PackedOption<Block>>,
+}
+
+impl Trip<'_> {
+    fn blocks(&self) -> &[Block] {
+        &self.loops[self.id].blocks
+    }
+
+    fn defines(&self, value: Value) -> bool {
+        self.homes[value].expand().is_some_and(|home| self.loops.contains(self.id, home))
+    }
+
+    /// The element that `load` reads, if it can be carried.
+    fn follow(&self, function: &Function, load: &Inst) -> Option<Element> {
+        let (address, ty, header) = (load.args[0], load.ty, self.blocks()[0]);
+        let buffer = buffer_of(function, address).filter(|&buffer| !self.defines(buffer))?;
+        let is_fixed = !self.defines(address);
+        let mut element =
+            Element { address, buffer, ty, is_fixed, loads: Values::new(), sources: Values::new() };
+        let mut arrivals = FxHashMap::from_iter([(header, Held { current: true, next: is_fixed })]);
+        for &block in self.blocks() {
+            let mut held = arrivals.remove(&block)?;
+            for &value in &function[block].insts {
+                let inst = &function[value];
+                let is_source = accessed(function, inst) == Some(ty)
+                    && self.lead(function, address, inst.args[0], DEPTH) == Some(0);
+                if inst.kind.writes_memory() {
+                    held = Held { current: is_source && is_fixed, next: false };
+                } else if held.current
+                    && inst.kind == Kind::Load
+                    && (inst.args[0], inst.ty) == (address, ty)
+                {
+                    element.loads.push(value);
+                    continue;
+                }
+                held.next |= is_source;
+                element.sources.extend(is_source.then_some(value));
+            }
+            if let Exit::Opaque(..) = function[block].exit {
+                return None;
+            }
+            for edge in function[block].exit.edges() {
+                if edge.target == header {
+                    held.next.then_some(())?;
+                } else if self.loops.contains(self.id, edge.target) {
+                    let all = arrivals.entry(edge.target).or_insert(held);
+                    *all =
+                        Held { current: all.current && held.current, next: all.next && held.next };
+                }
+            }
+        }
+        // An arrival that is left over came round a cycle with two entries.
+        let is_stored = element.sources.iter().any(|&source| function[source].kind == Kind::Store);
+        (arrivals.is_empty() && is_stored && !element.loads.is_empty()).then_some(element)
+    }
+
+    /// How much greater `later` is on the next trip than `now` is on this one, if that is constant.
+    fn lead(&self, function: &Function, later: Value, now: Value, depth: u32) -> Option<i64> {
+        let ty = function.ty(later);
+        if ty.is_float() || ty != function.ty(now) || depth == 0 {
+            return (later == now && !self.defines(later)).then_some(0);
+        }
+        let ((later, plus), (now, minus)) = (split(function, later), split(function, now));
+        let constant = ty.elem.signed(plus.wrapping_sub(minus));
+        let (Some(later), Some(now)) = (later, now) else {
+            return (later == now).then_some(constant);
+        };
+        let (a, b) = (&function[later], &function[now]);
+        let operand = |at: usize| self.lead(function, a.args[at], b.args[at], depth - 1);
+        let lead = match (a.kind, b.kind) {
+            _ if later == now && !self.defines(later) => 0,
+            (Kind::Param, _) => {
+                sole(self.next(function, later)?.map(|next| distance(function, now, next)))??
+            }
+            (Kind::Pure(Op::Add), Kind::Pure(Op::Add))
+            | (Kind::Pure(Op::Offset), Kind::Pure(Op::Offset)) => {
+                operand(0)?.wrapping_add(operand(1)?)
+            }
+            (Kind::Pure(Op::Mul), Kind::Pure(Op::Mul))
+                if let Some(factor) =
+                    function.as_constant(a.args[1]).filter(|_| a.args[1] == b.args[1]) =>
+            {
+                operand(0)?.wrapping_mul(ty.elem.signed(factor))
+            }
+            (Kind::Pure(x), Kind::Pure(y)) if x != y => return None,
+            (Kind::Pure(_), Kind::Pure(_)) | (Kind::Index(_), Kind::Index(_)) => {
+                (0..a.args.len()).all(|at| operand(at) == Some(0)).then_some(0)?
+            }
+            _ => return None,
+        };
+        Some(lead.wrapping_add(constant))
+    }
+
+    /// What each way round the loop passes to a parameter of its header.
+    fn next(&self, function: &Function, param: Value) -> Option<impl Iterator<Item = Value>> {
+        let header = self.blocks()[0];
+        let index = function[header].params.iter().position(|&other| other == param)?;
+        let edges = self.blocks().iter().flat_map(|&block| function[block].exit.edges());
+        Some(edges.filter(move |edge| edge.target == header).map(move |edge| edge.args[index]))
+    }
+
+    /// Computes in the preheader what a value that has a [`Trip::lead`] will be on the first trip.
+    fn on_entry(&self, builder: &mut Builder<'_>, value: Value) -> Value {
+        if !self.defines(value) {
+            return value;
+        }
+        let params = &builder.function[self.blocks()[0]].params;
+        if let Some(index) = params.iter().position(|&param| param == value) {
+            return builder.function[builder.block].exit.edges()[0].args[index];
+        }
+        let Inst { kind, ty, args, .. } = builder.function[value].clone();
+        let args: Values = args.iter().map(|&arg| self.on_entry(builder, arg)).collect();
+        match kind {
+            Kind::Index(_) => position(builder, args[0], args[1]).0,
+            _ => builder.inst(kind, ty, &args),
+        }
+    }
+}
+
+/// The type that a load or a store moves.
+fn accessed(function: &Function, inst: &Inst) -> Option<Type> {
+    match inst.kind {
+        Kind::Load => Some(inst.ty),
+        Kind::Store => Some(function.ty(inst.args[1])),
+        _ => None,
+    }
+}
+
+fn buffer_of(function: &Function, address: Value) -> Option<Value> {
     let bases = std::iter::successors(Some(address), |&inner| match function.as_pure(inner)? {
         (Op::Offset, &[base, _]) => Some(base),
         _ => None,
     });
-    let buffer = bases.last().filter(|&base| function[base].kind == Kind::Buffer)?;
-    let (low, high) = (function[buffer].args[1], function[buffer].args[2]);
-    let mut builder = Builder { origin: function[address].origin, function, block };
+    bases.last().filter(|&base| function[base].kind == Kind::Buffer)
+}
+
+/// Loads what is at `address` if that is within its buffer, and otherwise anything.
+fn load_safely(builder: &mut Builder<'_>, buffer: Value, address: Value, ty: Type) -> Value {
+    let [low, high] = [1, 2].map(|at| builder.function[buffer].args[at]);
     let bits =
         [address, buffer].map(|pointer| builder.typed_op(Op::Bitcast, Type::I64, &[pointer]));
     let (offset, last) =
         (builder.op(Op::Sub, &bits), builder.op_with(Op::Sub, high, ty.bytes().into()));
     let tests = [[low, offset], [offset, last]].map(|ordered| builder.op(Op::Le, &ordered));
-    let choices =
-        [builder.op(Op::And, &tests), address, builder.inst(Kind::Scratch, Type::PTR, &[])];
+    let choices = [builder.op(Op::And, &tests), address, builder.scratch(8)];
     let safe = builder.op(Op::Select, &choices);
-    Some(builder.load(ty, safe))
+    builder.load(ty, safe)
 }
 
-/// Passes the element to every block of the loop, and uses that in place of its loads.
+/// Passes the latest element to every block of the loop, and uses that in place of the loads.
 fn carry(
     function: &mut Function,
     blocks: &[Block],
-    address: Value,
-    ty: Type,
+    element: &Element,
     replacements: &mut Replacements,
 ) {
     let mut params = SecondaryMap::new();
-    blocks.iter().for_each(|&block| params[block] = Some(function.add_param(block, ty)));
+    blocks.iter().for_each(|&block| params[block] = Some(function.add_param(block, element.ty)));
+    let param = |block: Block| params[block].expect("every block was given one");
     for &block in blocks {
-        let mut current = params[block].expect("every block was given one");
+        let mut latest = param(block);
         for &value in &function[block].insts {
-            let inst = &function[value];
-            match inst.kind {
-                Kind::Store => current = inst.args[1],
-                Kind::Load if (inst.args[0], inst.ty) == (address, ty) => {
-                    replacements.insert(value, current)
-                }
-                _ => {}
+            if element.loads.contains(&value) {
+                replacements
+                    .insert(value, if element.is_fixed { latest } else { param(blocks[0]) });
+            } else if element.sources.contains(&value) {
+                latest = function[value].args.get(1).copied().unwrap_or(value);
             }
         }
         let edges = function[block].exit.edges_mut().iter_mut();
-        edges.filter(|edge| params[edge.target].is_some()).for_each(|edge| edge.args.push(current));
+        edges.filter(|edge| params[edge.target].is_some()).for_each(|edge| edge.args.push(latest));
     }
 }

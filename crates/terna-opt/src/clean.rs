@@ -1,7 +1,7 @@
 //! Tidies the control-flow graph, and removes what nothing uses.
 
 use cranelift_entity::SecondaryMap;
-use terna_ir::{Block, Cfg, Edge, Exit, Function, Kind, Replacements, Value};
+use terna_ir::{Block, Cfg, Edge, Exit, Function, Inst, Kind, Replacements, Value};
 
 use crate::Context;
 
@@ -31,21 +31,26 @@ pub fn remove_dead_code(function: &mut Function) {
 
 fn remove_unused(function: &mut Function, blocks: &[Block]) {
     let inputs = Inputs::new(function, blocks);
-    let mut is_live = SecondaryMap::with_capacity(function.value_count());
-    let mut pending = function.params().to_vec();
+    let mut is_live = function.side_table();
+    let mut pending = Vec::with_capacity(function.value_count());
+    pending.extend(function.params());
     for &block in blocks {
         pending.extend(function[block].insts.iter().filter(|&&v| function[v].kind.has_effect()));
         pending.extend(function[block].exit.parts().0);
     }
     while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut is_live[value], true) {
-            pending.extend(function[value].args.iter().copied().chain(inputs.of(value)));
+        match &function[value] {
+            _ if std::mem::replace(&mut is_live[value], true) => {}
+            Inst { kind: Kind::Param, .. } => pending.extend(inputs.of(value)),
+            Inst { args, .. } => args.iter().for_each(|&arg| pending.push(arg)),
         }
     }
     for &block in blocks {
         function[block].insts.retain(|&value| is_live[value]);
     }
-    retain_params(function, blocks, |param| is_live[param]);
+    if blocks.iter().any(|&block| function[block].params.iter().any(|&param| !is_live[param])) {
+        retain_params(function, blocks, |param| is_live[param]);
+    }
 }
 
 /// Replaces each parameter that only ever receives one other value by that value.
@@ -98,7 +103,7 @@ struct Inputs {
 
 impl Inputs {
     fn new(function: &Function, blocks: &[Block]) -> Inputs {
-        let mut heads = SecondaryMap::with_capacity(function.value_count());
+        let mut heads = function.side_table();
         let mut links = Vec::new();
         for edge in blocks.iter().flat_map(|&block| function[block].exit.edges()) {
             for (&param, &arg) in function[edge.target].params.iter().zip(&edge.args) {

@@ -49,7 +49,8 @@ pub fn distance(function: &Function, from: Value, to: Value) -> Option<i64> {
     (from_base == to_base).then(|| function.ty(from).elem.signed(difference))
 }
 
-fn split(function: &Function, value: Value) -> (Option<Value>, u64) {
+/// An integer as a value, if it is not constant, plus a constant.
+pub fn split(function: &Function, value: Value) -> (Option<Value>, u64) {
     let constant = |value| function.as_constant(value);
     match (constant(value), function.as_pure(value)) {
         (Some(bits), _) => (None, bits),

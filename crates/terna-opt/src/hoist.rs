@@ -45,13 +45,19 @@ pub fn run(function: &mut Function, _: &mut Context<'_>) {
 fn split_index(function: &mut Function, value: Value, trap: Trap, preheader: Block) -> Value {
     let Inst { origin, ref args, .. } = function[value];
     let (index, length) = (args[0], args[1]);
-    let mut builder = Builder { function, block: preheader, origin };
+    let (position, is_inside) =
+        position(&mut Builder { function, block: preheader, origin }, index, length);
+    function[preheader].insts.pop();
+    function[value] = function[position].clone();
+    let check = Inst::new(Kind::Check(trap), Type::VOID, &[is_inside, index, length]);
+    function.add_inst(Inst { origin, ..check })
+}
+
+/// What a [`Kind::Index`] gives, and whether it does so without a trap.
+pub fn position(builder: &mut Builder<'_>, index: Value, length: Value) -> (Value, Value) {
     let from_end = builder.op(Op::Add, &[index, length]);
     let is_natural = builder.op(Op::ULt, &[index, length]);
     let is_from_end = builder.op(Op::ULt, &[from_end, length]);
     let is_inside = builder.op(Op::Or, &[is_natural, is_from_end]);
-    let position = Inst::new(Kind::Pure(Op::Select), Type::I64, &[is_natural, index, from_end]);
-    function[value] = Inst { origin, ..position };
-    let check = Inst::new(Kind::Check(trap), Type::VOID, &[is_inside, index, length]);
-    function.add_inst(Inst { origin, ..check })
+    (builder.op(Op::Select, &[is_natural, index, from_end]), is_inside)
 }

@@ -8,7 +8,9 @@ use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
-use terna_ir::{Block, Edge, Elem, Exit, Function, Kind, Op, Target, Trap, Type, Value};
+use terna_ir::{
+    Block, Edge, Elem, Exit, Flags, Function, Inst, Kind, Op, Target, Trap, Type, Value,
+};
 
 use crate::Error;
 use crate::code::Ending;
@@ -29,8 +31,6 @@ pub struct Translator<'a> {
     /// Where the results go.
     results: ir::Value,
     endings: Vec<Ending>,
-    /// Where stores go that are not wanted.
-    scratch: Option<ir::StackSlot>,
 }
 
 /// The type that holds `ty`. A boolean is a byte of 0 or 1, and a vector fills a register.
@@ -68,11 +68,10 @@ pub fn translate(
         target,
         cursor,
         convention,
-        values: SecondaryMap::with_capacity(function.value_count()),
+        values: function.side_table(),
         blocks: SecondaryMap::new(),
         results,
         endings: Vec::new(),
-        scratch: None,
     };
     for (position, &param) in function.params().iter().enumerate() {
         let loaded = translator.cursor.ins().load(
@@ -199,7 +198,7 @@ impl Translator<'_> {
             }
             (Kind::Pure(op), args) => Some(self.on_scalars(op, inst.ty, args)?),
             (Kind::Buffer, &[address, ..]) => Some(self.get(address)),
-            (Kind::Scratch, []) => Some(self.scratch()),
+            (Kind::Scratch(bytes), []) => Some(self.scratch(bytes)),
             (Kind::Load, &[address]) => Some(self.load(inst.ty, address)),
             (Kind::Index(trap), &[index, length]) => Some(self.index(trap, index, length)),
             (Kind::Call(service), args) => {
@@ -210,8 +209,8 @@ impl Translator<'_> {
                 self.store(address, stored);
                 None
             }
-            (Kind::MaskedStore | Kind::PackedStore, &[address, vector, mask]) => {
-                self.store_some(address, vector, mask, inst.kind == Kind::PackedStore);
+            (Kind::MaskedStore | Kind::PackedStore, _) => {
+                self.store_some(inst);
                 None
             }
             (Kind::Check(trap), [condition, details @ ..]) => {
@@ -281,30 +280,28 @@ impl Translator<'_> {
         self.cursor.ins().store(ACCESS, stored, address, 0);
     }
 
-    fn scratch(&mut self) -> ir::Value {
-        let slot = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 16, 4);
-        let slot =
-            *self.scratch.get_or_insert_with(|| self.cursor.func.create_sized_stack_slot(slot));
+    fn scratch(&mut self, bytes: u16) -> ir::Value {
+        let slot = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes.into(), 3);
+        let slot = self.cursor.func.create_sized_stack_slot(slot);
         self.cursor.ins().stack_addr(I64, slot, 0)
     }
 
-    /// Stores every lane, without a branch. Those that are not chosen go to a scratch slot.
-    fn store_some(&mut self, address: Value, vector: Value, mask: Value, is_packed: bool) {
-        let ty = self.ty(vector);
+    /// Stores every lane, without a branch. One that is not chosen goes to a scratch slot, unless
+    /// the store may overrun.
+    fn store_some(&mut self, store: &Inst) {
+        let [address, vector, mask] = [0, 1, 2].map(|at| store.args[at]);
+        let (ty, is_packed) = (self.ty(vector), store.kind == Kind::PackedStore);
         let size = i64::from(ty.lane().bytes());
-        let scratch = self.scratch();
+        let scratch = (!store.flags.contains(Flags::OVERRUNS)).then(|| self.scratch(16));
         let (mut address, vector, bits) =
             (self.get(address), self.get(vector), self.mask_bits(mask));
         for lane in 0..i64::from(ty.lanes) {
             let is_chosen = self.cursor.ins().band_imm_u(bits, 1 << lane);
-            let base = self.cursor.ins().select(is_chosen, address, scratch);
+            let base =
+                scratch.map_or(address, |it| self.cursor.ins().select(is_chosen, address, it));
             let value = self.cursor.ins().extractlane(vector, lane as u8);
-            self.cursor.ins().store(
-                ACCESS,
-                value,
-                base,
-                if is_packed { 0 } else { (lane * size) as i32 },
-            );
+            let offset = if is_packed { 0 } else { lane * size };
+            self.cursor.ins().store(ACCESS, value, base, offset as i32);
             if is_packed {
                 let next = self.cursor.ins().iadd_imm_u(address, size);
                 address = self.cursor.ins().select(is_chosen, next, address);

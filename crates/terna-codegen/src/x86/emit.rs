@@ -30,9 +30,9 @@ macro_rules! put {
 const RESULTS: usize = 0;
 /// The stack pointer before it was aligned.
 const OLD_STACK: usize = 8;
-/// Room to take one vector apart, and for the accesses that the IR does not want.
-const SCRATCH: usize = 32;
-/// The spill slots, and above them the registers that a preserving call saves.
+/// Room to take one vector apart.
+const LANES: usize = 32;
+/// The spill slots. Above them are the scratch area, and the registers that a preserving call saves.
 const SPILLS: usize = 64;
 
 const PAGE: usize = 4096;
@@ -93,9 +93,13 @@ impl<'a> Emitter<'a> {
         self.used & CALLEE_SAVED
     }
 
+    fn scratch_area(&self) -> usize {
+        (SPILLS + 8 * self.allocation.num_spillslots).next_multiple_of(64)
+    }
+
     /// Where the save area of a preserving call begins.
     fn save_area(&self) -> usize {
-        (SPILLS + 8 * self.allocation.num_spillslots).next_multiple_of(64)
+        (self.scratch_area() + self.machine.scratch_bytes).next_multiple_of(64)
     }
 
     /// Whether the frame is aligned to a cache line, so that no spilled vector straddles two.
@@ -222,7 +226,10 @@ impl<'a> Emitter<'a> {
                 self.report(ending, places);
                 self.epilogue();
             }
-            Opcode::Scratch => put!(self, Code::Lea_r64_m, register(places[0], 8), frame(SCRATCH)),
+            Opcode::Scratch(offset) => {
+                let place = frame(self.scratch_area() + offset);
+                put!(self, Code::Lea_r64_m, register(places[0], 8), place);
+            }
             Opcode::Unreachable => put!(self, Code::Ud2),
             Opcode::Enter | Opcode::Jump | Opcode::Branch(_) => {}
         }
@@ -419,7 +426,7 @@ impl<'a> Emitter<'a> {
         self.assembler.bind(partial);
         put!(self, Code::Test_rm32_r32, bits, bits);
         self.assembler.jump_if(Condition::EQUAL, done);
-        put!(self, store, frame(SCRATCH), register(vector, bytes));
+        put!(self, store, frame(LANES), register(vector, bytes));
         if is_packed {
             put!(self, Code::Mov_r64_rm64, cursor, address);
         }
@@ -431,7 +438,7 @@ impl<'a> Emitter<'a> {
             Register::RSP,
             lane,
             scale,
-            SCRATCH as i64,
+            LANES as i64,
             1,
         );
         put!(self, forms::MOVZX[size], register(value, lane_bytes.max(4)), from);

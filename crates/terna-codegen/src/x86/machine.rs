@@ -129,8 +129,8 @@ pub enum Opcode {
     TestResult(Code),
     /// Defines the address of the arguments.
     Enter,
-    /// Defines the address of the scratch area in the frame.
-    Scratch,
+    /// Defines the address of this offset in the frame's scratch area.
+    Scratch(usize),
     /// Calls the routine at this address.
     Call(u64),
     /// As `Call`, but changes no register other than its result.
@@ -197,6 +197,7 @@ pub struct Machine {
     pub vregs: usize,
     /// The most bytes of a vector register that any instruction names.
     pub widest: u8,
+    pub scratch_bytes: usize,
     pub pool: Vec<u8>,
     pub endings: Vec<Ending>,
     operands: Vec<Operand>,

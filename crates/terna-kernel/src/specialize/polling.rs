@@ -131,8 +131,9 @@ impl Specializer<'_> {
     /// Ends a trip of an endless loop.
     pub fn count_down(&mut self, countdown: Countdown, args: &[Value]) {
         let remaining = self.op_with(Op::Add, countdown.remaining, -1);
-        let has_more = self.op_with(Op::Ne, remaining, 0);
-        let [again, expired] = self.fork(has_more, Hint::Likely);
+        // The sign of a difference needs no comparison.
+        let has_expired = self.op_with(Op::Lt, remaining, 0);
+        let [expired, again] = self.fork(has_expired, Hint::Unlikely);
         self.ir.block = again;
         self.ir.jump(countdown.header, &[args, &[remaining]].concat());
         self.ir.block = expired;

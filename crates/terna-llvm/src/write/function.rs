@@ -223,7 +223,7 @@ impl Writer<'_, '_, '_> {
                 return Err(Error::Unmodelled("a pass made a call to a library"));
             }
             (Kind::Pure(op), _) => self.out.expression(op, inst.ty, &args),
-            (kind, _) => (self.out.access(kind, inst.ty, &args))
+            _ => (self.out.access(inst, &args))
                 .ok_or(Error::Unmodelled("a pass made an instruction that LLVM lacks"))?,
         })
     }

@@ -25,7 +25,7 @@ pub struct Rewrite<'m, 'a> {
 /// What new bodies need at the top level.
 struct Additions<'m, 'a> {
     module: &'m Module<'a>,
-    /// The declaration of each intrinsic, by its name.
+    /// The declaration of each intrinsic or table, by its name.
     declarations: BTreeMap<String, String>,
     /// The metadata nodes, which are numbered from `first_node`.
     nodes: Vec<String>,
@@ -103,6 +103,22 @@ impl Additions<'_, '_> {
         if self.parameters_of(name).is_none() && !self.declarations.contains_key(name) {
             self.declarations.insert(name.into(), declaration());
         }
+    }
+
+    /// The name of a table that has, for each choice among eight lanes, their numbers side by side.
+    fn packings(&mut self) -> String {
+        let name = "terna.packings";
+        self.declare(name, || {
+            let numbers = |chosen: u32| {
+                (0..8).filter(move |lane| chosen >> lane & 1 == 1).chain([0; 8]).take(8)
+            };
+            let all: Vec<String> = (0..256).flat_map(numbers).map(|n| format!("i32 {n}")).collect();
+            format!(
+                "@{name} = private unnamed_addr constant [2048 x i32] [{}], align 32",
+                all.join(", ")
+            )
+        });
+        format!("@{name}")
     }
 
     /// Adds the node that `text` makes from the node's own name, and gives that name.

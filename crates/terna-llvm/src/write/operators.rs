@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use terna_ir::{Elem, Fold, Kind, Op, Type};
+use terna_ir::{Elem, Flags, Fold, Inst, Kind, Op, Type};
 
 use super::Additions;
 use super::names::FreshNames;
@@ -338,9 +338,44 @@ impl Emitter<'_, '_, '_> {
         copy(&result)
     }
 
+    /// Packs a register at a time, by a shuffle from a table. Without AVX-512, LLVM would make a
+    /// branch for each lane of its own packed store.
+    fn pack_overrunning(&mut self, address: &Operand, value: &Operand, mask: &Operand) -> String {
+        let (count, size) = (value.ty.lanes.min(8), value.ty.lane().bytes());
+        let (mut address, mut last) = (address.clone(), String::new());
+        for start in (0..value.ty.lanes).step_by(count.into()) {
+            let [value, mask] = [value, mask].map(|whole| {
+                self.pick(whole.ty.with_lanes(count), whole, |at| at + i64::from(start))
+            });
+            let bits = self.apply(Op::MaskBits, Type::I64, &[&mask]);
+            let table = self.additions.packings();
+            let entry =
+                self.step(Type::PTR, &format!("getelementptr [8 x i32], ptr {table}, {bits}"));
+            let numbers = Type::I32.with_lanes(count);
+            let numbers = self.step(numbers, &format!("load {}, {entry}, align 4", spell(numbers)));
+            let mut packed = Operand::constant(value.ty, 0);
+            for lane in 0..count {
+                let number = self.step(Type::I32, &format!("extractelement {numbers}, i32 {lane}"));
+                let chosen =
+                    self.step(value.ty.lane(), &format!("extractelement {value}, {number}"));
+                packed =
+                    self.step(value.ty, &format!("insertelement {packed}, {chosen}, i32 {lane}"));
+            }
+            if start > 0 {
+                self.line(None, &last, &self.location.clone());
+            }
+            last = format!("store {packed}, {address}, align 1");
+            let stored = self.apply(Op::CountOnes, Type::I64, &[&bits]);
+            let bytes = self.binary(Op::Mul, &stored, &Operand::constant(Type::I64, size.into()));
+            address = self.binary(Op::Offset, &address, &bytes);
+        }
+        last
+    }
+
     /// The instruction for anything but an operator, if LLVM has one.
-    pub fn access(&mut self, kind: Kind, ty: Type, args: &[Operand]) -> Option<String> {
-        Some(match (kind, args) {
+    pub fn access(&mut self, inst: &Inst, args: &[Operand]) -> Option<String> {
+        let ty = inst.ty;
+        Some(match (inst.kind, args) {
             (Kind::Load, [address]) => format!("load {}, {address}, align 1", spell(ty)),
             (Kind::MaskedLoad, [address, mask]) => {
                 self.masked("masked.load", ty, ty, &[address], &[mask, &Operand::constant(ty, 0)])
@@ -349,10 +384,15 @@ impl Emitter<'_, '_, '_> {
             (Kind::MaskedStore, [address, value, mask]) => {
                 self.masked("masked.store", value.ty, ty, &[value, address], &[mask])
             }
+            (Kind::PackedStore, [address, value, mask])
+                if inst.flags.contains(Flags::OVERRUNS) && value.ty.lanes.is_power_of_two() =>
+            {
+                self.pack_overrunning(address, value, mask)
+            }
             (Kind::PackedStore, [address, value, mask]) => {
                 self.call("masked.compressstore", &[value.ty], ty, &[value, address, mask])
             }
-            (Kind::Scratch, []) => "alloca i64".into(),
+            (Kind::Scratch(bytes), []) => format!("alloca [{bytes} x i8], align 8"),
             (Kind::Buffer, [address, ..]) => copy(address),
             _ => return None,
         })

@@ -1,6 +1,6 @@
 //! Conversions, from the few that the target has.
 
-use terna_ir::{Elem, Op, Type, Value};
+use terna_ir::{Elem, Flags, Op, Type, Value};
 
 use super::expand::Expander;
 
@@ -83,6 +83,25 @@ impl Expander<'_> {
             });
         let high = self.with_float(Op::Sub, high, f64::from_bits(high_bits) + low_base);
         self.op(Op::Add, &[high, low])
+    }
+
+    /// A conversion that need not saturate, unless the target has it as it is.
+    pub fn float_in_range_to_integer(&mut self, ty: Type, a: Value) -> Option<Value> {
+        let has = |ty: Type| self.target.has(Op::ToInt, ty, self.ty(a).with_lanes(ty.lanes));
+        match (has(ty), has(ty.lane())) {
+            (true, _) => None,
+            (_, false) => self.expand(Op::ToInt, ty, &[a]),
+            _ => {
+                let convert = |lane| {
+                    let float = self.slice(a, lane, 1);
+                    let integer = self.builder.typed_op(Op::ToInt, ty.lane(), &[float]);
+                    self.builder.function[integer].flags = Flags::NO_SIGNED_WRAP;
+                    integer
+                };
+                let lanes: Vec<Value> = (0..ty.lanes).map(convert).collect();
+                Some(self.join(&lanes))
+            }
+        }
     }
 
     fn float_to_integer(&mut self, op: Op, ty: Type, a: Value) -> Value {

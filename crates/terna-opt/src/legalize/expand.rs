@@ -19,13 +19,14 @@ pub fn run(function: &mut Function, blocks: &[Block], target: &Target) {
             let is_in_range =
                 kind == Kind::Pure(Op::ToInt) && inst.flags.contains(Flags::NO_SIGNED_WRAP);
             expander.builder.origin = inst.origin;
-            if let Kind::Pure(op) = kind
-                && !(is_in_range && target.has(op, ty, expander.ty(args[0])))
-                && let Some(expansion) = expander.expand(op, ty, &args)
-            {
-                replacements.insert(value, expansion);
-            } else {
-                expander.builder.function[block].insts.push(value);
+            let expansion = match kind {
+                _ if is_in_range => expander.float_in_range_to_integer(ty, args[0]),
+                Kind::Pure(op) => expander.expand(op, ty, &args),
+                _ => None,
+            };
+            match expansion {
+                Some(expansion) => replacements.insert(value, expansion),
+                None => expander.builder.function[block].insts.push(value),
             }
         }
         function[block].exit.uses_mut().for_each(|arg| *arg = replacements.resolve(*arg));
@@ -88,7 +89,7 @@ impl Expander<'_> {
     }
 
     /// Builds what stands for an instruction, or gives `None` if the target has it.
-    fn expand(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+    pub fn expand(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         use Op::*;
         let (a, b) = (args[0], args[args.len() - 1]);
         let operand = self.ty(b);

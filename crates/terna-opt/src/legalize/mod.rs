@@ -15,6 +15,7 @@
 mod cast;
 mod divide;
 mod expand;
+mod masks;
 mod rearrange;
 mod schedule;
 mod split;
@@ -26,6 +27,9 @@ use crate::{Context, clean};
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let target = &context.options.target;
     let blocks = Cfg::new(function).order().to_vec();
+    if !target.has_mask_registers() {
+        masks::run(function, &blocks);
+    }
     expand::run(function, &blocks, target);
     let crowded = split::run(function, &blocks, target);
     clean::remove_dead_code(function);

@@ -17,7 +17,7 @@ enum State {
 }
 
 pub fn run(function: &mut Function, blocks: &[Block]) {
-    let mut states = SecondaryMap::with_capacity(function.value_count());
+    let mut states = function.side_table();
     for &block in blocks {
         let insts = std::mem::take(&mut function[block].insts);
         for &value in &insts {

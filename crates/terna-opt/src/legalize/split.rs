@@ -23,7 +23,7 @@ pub fn run(function: &mut Function, blocks: &[Block], target: &Target) -> Vec<Bl
     if !blocks.iter().any(has_vectors) {
         return Vec::new();
     }
-    let parts = SecondaryMap::with_capacity(function.value_count());
+    let parts = function.side_table();
     let builder = Builder::new(function, Function::ENTRY);
     let mut splitter = Splitter {
         builder,
@@ -109,7 +109,7 @@ impl Splitter<'_> {
     /// is best done in the same parts as the widening.
     fn widest_uses(&self, blocks: &[Block]) -> SecondaryMap<Value, u16> {
         let function = &*self.builder.function;
-        let mut widest = SecondaryMap::with_capacity(function.value_count());
+        let mut widest = function.side_table();
         for &block in blocks {
             for inst in function[block].insts.iter().map(|&value| &function[value]) {
                 let is_cast = matches!(inst.kind, Kind::Pure(op) if op.is_cast());
@@ -309,7 +309,7 @@ impl Splitter<'_> {
                 offsets.map(load).collect()
             }
             (Kind::Store | Kind::MaskedStore | Kind::PackedStore, _) => {
-                self.store(kind, &args);
+                self.store(value, &args);
                 Values::new()
             }
             _ => self.keep(value),
@@ -425,7 +425,8 @@ impl Splitter<'_> {
         all.expect("a mask has a part")
     }
 
-    fn store(&mut self, kind: Kind, args: &[Value]) {
+    fn store(&mut self, store: Value, args: &[Value]) {
+        let Inst { kind, flags, .. } = self.builder.function[store];
         let (mut address, part) = (self.scalar(args[0]), self.part(self.ty(args[1])));
         let values = self.cut(args[1], part);
         let masks = args.get(2).map(|&mask| self.conditions(mask, part)).unwrap_or_default();
@@ -441,7 +442,8 @@ impl Splitter<'_> {
             }
             let args: Values =
                 [address, value].into_iter().chain(masks.get(position).copied()).collect();
-            self.builder.inst(kind, Type::VOID, &args);
+            let part = self.builder.inst(kind, Type::VOID, &args);
+            self.builder.function[part].flags = flags;
         }
     }
 

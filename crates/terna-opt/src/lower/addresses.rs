@@ -106,7 +106,7 @@ fn escapes(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
             }
         }
     }
-    let mut escapes = SecondaryMap::with_capacity(function.value_count());
+    let mut escapes = function.side_table();
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut escapes[value], true) {
             let operands = function.as_pure(value).map_or(&[][..], |(_, args)| args);

@@ -66,7 +66,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
 /// For each value, the depth of the deepest loop whose loads it is computed from. A position that
 /// data only chooses, as in a search, does not count: tests of those are mostly bounds.
 fn data_depths(function: &Function, cfg: &Cfg, loops: &Loops) -> SecondaryMap<Value, u32> {
-    let mut depths = SecondaryMap::with_capacity(function.value_count());
+    let mut depths = function.side_table();
     // The second sweep sees what the first has sent round the loops.
     for &block in cfg.order().iter().chain(cfg.order()) {
         for &value in &function[block].insts {
@@ -287,7 +287,7 @@ impl Flattener<'_> {
     }
 
     fn scratch(&mut self) -> Value {
-        let make = || self.b.function.add_inst(Inst::new(Kind::Scratch, Type::PTR, &[]));
+        let make = || self.b.function.add_inst(Inst::new(Kind::Scratch(8), Type::PTR, &[]));
         *self.scratch.get_or_insert_with(make)
     }
 

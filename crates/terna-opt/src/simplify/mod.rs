@@ -7,7 +7,7 @@
 mod floats;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use terna_expr::{Def, Facts, Interval, Node, Scope, Simplifier};
 use terna_ir::{
@@ -25,7 +25,8 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let cfg = Cfg::new(function);
     let mut walk = Walk {
         writing_cycles: writing_cycles(function, &cfg),
-        nodes: SecondaryMap::with_capacity(function.value_count()),
+        nodes: function.side_table(),
+        computed: FxHashMap::with_capacity_and_hasher(function.value_count(), FxBuildHasher),
         function,
         cfg: &cfg,
         simplifier: Simplifier::new(context.options.mode),
@@ -33,7 +34,6 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         is_reasoning: std::mem::take(&mut context.has_unproved_code),
         floats: Floats::default(),
         replacements: Replacements::default(),
-        computed: FxHashMap::default(),
         arrivals: SecondaryMap::new(),
         ranges: FxHashMap::default(),
         block: Function::ENTRY,

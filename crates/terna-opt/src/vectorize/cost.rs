@@ -6,6 +6,7 @@ use terna_ir::{Kind, Op, Origin, Target, Type};
 use super::Refusal;
 use super::body::Body;
 use super::lanes::Stage;
+use super::schemes::Fold;
 use super::terms::{Source, Terms};
 use super::work::{Fetch, Place, Put, Work};
 
@@ -65,14 +66,15 @@ pub fn choose_stages(
         .expect("there is a candidate");
 
     let registers = lanes / fewest;
-    let carried = (work.roles.winners.len() + work.roles.folds.len()).max(1) as u32;
+    let accumulators: usize = work.roles.folds.iter().map(Fold::accumulators).sum();
+    let carried = (work.roles.winners.len() + accumulators).max(1) as u32;
     let room = target.vector_registers / (2 * carried * registers);
     let copies =
         (REGISTERS_IN_FLIGHT / registers).min(COST_IN_FLIGHT / cost.max(1)).min(room).max(1);
     let stage = |lanes: u16, copies: u16| {
-        let block =
-            work.roles.schemes().iter().filter_map(|scheme| scheme.longest_block(copies)).min();
-        Stage { lanes, copies, block }
+        let endless = Stage { lanes, copies, block: None };
+        let schemes = work.roles.schemes();
+        Stage { block: schemes.iter().filter_map(|it| it.longest_block(endless)).min(), ..endless }
     };
     let mut stages = vec![
         stage(lanes as u16, 1 << copies.ilog2()),
@@ -100,14 +102,19 @@ impl Model<'_> {
         let storing: u32 = puts.iter().map(|put| self.put(put, lanes)).sum();
         let folding = roles.folds.iter().map(|fold| match fold.is_in_order {
             true => 2 * u32::from(lanes),
-            false => self.simple(Kind::Pure(fold.op), fold.term, lanes),
+            false => {
+                self.simple(Kind::Pure(fold.op), fold.term, lanes)
+                    * (2 * fold.accumulators() as u32 - 1)
+            }
         });
         let contesting = roles.winners.iter().map(|winner| match winner.contest {
             Some(contest) => self.simple(Kind::Pure(contest.op), contest.key, lanes),
             None => 1,
         });
-        let packed = roles.cursors.iter().flat_map(|cursor| &cursor.stores);
-        let packing = packed.map(|store| self.simple(Kind::PackedStore, store.1, lanes));
+        let packing = roles.packed_stores().map(|store| {
+            let ty = store.lane(self.terms).with_lanes(lanes);
+            self.target.cost(Kind::PackedStore, ty, ty, false)
+        });
         computing
             + storing
             + folding.chain(contesting).chain(packing).sum::<u32>()
@@ -160,7 +167,7 @@ impl Model<'_> {
             Place::Computed(address) => {
                 let is_varying =
                     |node| !(self.terms.reads(node) - self.work.roles.fixed).is_empty();
-                self.terms.cone(&[address], true, is_varying).len() as u32 / 2
+                self.terms.cone(&[address], true, is_varying).len() as u32
             }
         };
         u32::from(lanes) * (2 + addressing)

@@ -10,24 +10,25 @@
 
 use terna_ir::{Block, Builder, Edge, Exit, Function, Hint, Op, Type, Value, Values};
 
+use super::Analysis;
 use super::body::Body;
 use super::lanes::{Lanes, Stage};
 use super::plan::Plan;
-use super::schemes::Scheme;
-use super::terms::{States, Terms};
+use super::schemes::{Scheme, TRAY_BYTES};
+use super::terms::States;
 
 /// The most trips that the scalar loop makes before vector code is tried again.
 const LONGEST_WAIT: i64 = 1 << 12;
 /// How many vectors a run must cover to have been worth starting.
 const WORTHWHILE_RUN: i64 = 4;
 
+/// `trays` are those that the function has so far, which all its loops share.
 pub fn emit(
     function: &mut Function,
     preheader: Block,
     blocks: &[Block],
-    terms: &Terms,
-    body: &Body,
-    plan: &Plan,
+    Analysis { terms, body, plan }: &Analysis,
+    trays: &mut Vec<Value>,
     starts_scalar: bool,
 ) {
     let header = blocks[0];
@@ -70,7 +71,9 @@ pub fn emit(
     });
 
     ir.switch_to(entry);
-    let mut lanes = Lanes::new(ir, terms, body, &plan.work, &params);
+    let wanted = plan.work.roles.packed_stores().filter(|store| store.tray.is_some()).count();
+    trays.extend((trays.len()..wanted).map(|_| ir.scratch(TRAY_BYTES)));
+    let mut lanes = Lanes::new(ir, terms, body, &plan.work, &params, trays);
     for (index, &gate) in plan.gates.conditions.iter().enumerate() {
         let (holds, onward) = (lanes.at_entry(gate), lanes.ir.add_block([]));
         let otherwise = if index < plan.gates.final_count { give_up } else { back_off };
@@ -244,16 +247,17 @@ impl Emitter<'_> {
     }
 
     fn iteration(&mut self, stage: Stage, running: &mut Progress) {
-        let roots = self.plan.work.roots();
+        let (roots, puts) = (self.plan.work.roots(), self.plan.work.puts.iter());
         for span in stage.spans() {
             for &root in &roots {
                 self.lanes.value(root, span);
             }
-            self.plan.work.puts.iter().for_each(|put| self.lanes.put(put, span));
+            puts.clone().filter(|put| !put.has_cases).for_each(|put| self.lanes.put(put, span));
             for (scheme, values) in self.schemes.iter().zip(&mut running.values) {
                 scheme.advance(&mut self.lanes, span, values);
             }
         }
+        puts.filter(|put| put.has_cases).for_each(|put| self.lanes.put_by_cases(put, stage));
     }
 
     /// The states after the trips that are done. Cells that changed are written back.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terna_expr::Node;
-use terna_ir::{Block, Builder, Flags, Fold, Kind, Op, Type, Value, Values};
+use terna_ir::{Block, Builder, Edge, Exit, Flags, Fold, Hint, Kind, Op, Type, Value, Values};
 
 use super::body::Body;
 use super::terms::{Source, TermMap, Terms};
@@ -56,6 +56,8 @@ pub struct Lanes<'a> {
     work: &'a Work,
     /// The block that takes what is computed once. It dominates all that comes later.
     pub setup: Block,
+    /// The addresses of the trays that packed stores go through.
+    pub trays: &'a [Value],
     /// The header's parameters as vector code starts.
     params: Values,
     at_entry: FxHashMap<(Node, u16), Value>,
@@ -73,6 +75,7 @@ impl<'a> Lanes<'a> {
         body: &'a Body,
         work: &'a Work,
         params: &[Value],
+        trays: &'a [Value],
     ) -> Lanes<'a> {
         Lanes {
             setup: ir.block,
@@ -81,6 +84,7 @@ impl<'a> Lanes<'a> {
             at_entry: FxHashMap::default(),
             at_trip: FxHashMap::default(),
             carried: TermMap::default(),
+            trays,
             ir,
             terms,
             body,
@@ -206,6 +210,12 @@ impl<'a> Lanes<'a> {
         self.ir.op(if ty == Type::PTR { Op::Offset } else { Op::Add }, &[start, distance])
     }
 
+    /// The address of the `ty` that comes `index` after the one at `start`.
+    pub fn element(&mut self, start: Value, ty: Type, index: Value) -> Value {
+        let size = self.ir.int(Type::I64, ty.bytes().into());
+        self.stepped(start, size, index)
+    }
+
     /// A previous value: what its state's next value was a trip earlier.
     fn delayed(&mut self, state: Node, span: Span) -> Value {
         let previous = self.work.roles.previous.iter().find(|previous| previous.current == state);
@@ -245,11 +255,17 @@ impl<'a> Lanes<'a> {
             }
         };
         let now = self.stepped(base, step, self.trip);
-        let distance = self.in_setup(|this| {
-            let steps = this.ir.op_with(Op::Mul, step, first.into());
-            this.ir.op_with(Op::Add, steps, offset)
-        });
-        self.ir.op(Op::Offset, &[now, distance])
+        let Some(step) = self.ir.function.as_constant(step) else {
+            let distance = self.in_setup(|this| {
+                let steps = this.ir.op_with(Op::Mul, step, first.into());
+                this.ir.op_with(Op::Add, steps, offset)
+            });
+            return self.ir.op(Op::Offset, &[now, distance]);
+        };
+        match offset.wrapping_add((step as i64).wrapping_mul(first.into())) {
+            0 => now,
+            distance => self.ir.op_with(Op::Offset, now, distance),
+        }
     }
 
     fn fetch(&mut self, fetch: Fetch, ty: Type, span: Span) -> Value {
@@ -283,6 +299,26 @@ impl<'a> Lanes<'a> {
         } else {
             self.ir.typed_op(Op::Slice { start, stride }, ty, &[whole])
         }
+    }
+
+    /// Makes the guarded stores of `put` for an iteration, with no masks if they are all alike.
+    pub fn put_by_cases(&mut self, put: &Put, stage: Stage) {
+        let masks = stage.spans().flat_map(|span| put.masks.iter().map(move |&mask| (mask, span)));
+        let masks: Values = masks.map(|(mask, span)| self.value(mask, span)).collect();
+        let [some, all, mixed, after] = [(); 4].map(|()| self.ir.add_block([]));
+        for (op, then, otherwise) in [(Op::Or, some, after), (Op::And, all, mixed)] {
+            let (holds, edges) =
+                (self.reduce(op, &masks), [then, otherwise].map(|to| Edge::new(to, &[])));
+            self.ir.exit(Exit::Branch(holds, edges, Hint::Predictable));
+            self.ir.block = then;
+        }
+        let unguarded = Put { masks: Vec::new(), values: put.values.clone(), ..*put };
+        for (block, put) in [(all, &unguarded), (mixed, put)] {
+            self.ir.block = block;
+            stage.spans().for_each(|span| self.put(put, span));
+            self.ir.jump(after, &[]);
+        }
+        self.ir.block = after;
     }
 
     /// Makes the stores of `put` for the trips of `span`.

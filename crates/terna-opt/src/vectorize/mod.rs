@@ -38,7 +38,7 @@ const NESTED: &str = "it has a loop inside it";
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
     let (cfg, loops) = preheader::insert(function);
     let candidates = loops.usual_innermost(function, &cfg);
-    let mut is_settled = SecondaryMap::new();
+    let (mut is_settled, mut trays) = (SecondaryMap::new(), Vec::new());
     for id in loops.iter() {
         let data = &loops[id];
         // The loops inside a vectorised one run only on its rare paths.
@@ -48,7 +48,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         }
         let origin = function[data.header].origin;
         let outcome = match data.is_innermost || candidates.binary_search(&id).is_ok() {
-            true => vectorize(function, &cfg, data, context.options),
+            true => vectorize(function, &cfg, data, context.options, &mut trays),
             false => Err(Refusal::new(NESTED, Origin::NONE)),
         };
         is_settled[id] = outcome.is_ok();
@@ -59,77 +59,87 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
     }
 }
 
+/// A loop, and what vector code for it would be.
+struct Analysis {
+    terms: Terms,
+    body: Body,
+    plan: Plan,
+}
+
 fn vectorize(
     function: &mut Function,
     cfg: &Cfg,
     data: &LoopData,
     options: &Options,
+    trays: &mut Vec<Value>,
 ) -> Result<Verdict, Refusal> {
     let refuse = |reason| Refusal::new(reason, Origin::NONE);
     let preheader =
         preheader::of(function, cfg, data.header).ok_or(refuse("a computed jump leads into it"))?;
-    let analyse = |obeys_hints: bool| {
-        let mut terms = Terms::new();
-        let mut body = summary::summarize(
-            function,
-            cfg,
-            &data.blocks,
-            &options.target,
-            obeys_hints,
-            &mut terms,
-        )?;
-        plan::plan(&mut body, &mut terms, options).map(|plan| (terms, body, plan))
-    };
-    // A scheme that takes in the unlikely side of a branch is better than stopping for it.
-    let is_hinted = |&block: &Block| {
-        matches!(function[block].exit, Exit::Branch(.., Hint::Likely | Hint::Unlikely))
-    };
-    let stops = |(.., plan): &(Terms, Body, Plan)| plan.work.stop.is_some();
-    let mut analysis = analyse(true);
-    if data.is_innermost
-        && analysis.as_ref().map_or(true, stops)
-        && data.blocks.iter().any(is_hinted)
-    {
-        analysis = analyse(false)
-            .ok()
-            .filter(|other| analysis.is_err() || !stops(other))
-            .map_or(analysis, Ok);
+    let mut analysis = analyse(function, cfg, data, options)?;
+    if let Some(reason) = objection(function, data, &analysis, options).filter(|_| !options.force) {
+        return Err(refuse(reason));
     }
-    let (mut terms, body, plan) = analysis?;
-    if !options.force && options.feeds_llvm && plan.is_conventional {
-        return Err(refuse("LLVM vectorises such loops itself"));
-    }
-    // A best value changes ever more seldom, but a loop such as a partition may store half the time.
-    let stores = || data.blocks.iter().any(|&block| function.may_write(block));
-    if !options.force && options.feeds_llvm && !body.unsettled.is_empty() && stores() {
-        return Err(refuse(
-            "nothing says that its state seldom changes, and LLVM's loop is faster if not",
-        ));
-    }
-    if !options.force && !plan.estimate.pays() {
-        return Err(refuse(match plan.work.roles.folds.iter().any(|fold| fold.is_in_order) {
-            true => "a float sum or product must keep its order, unless fastmath is on",
-            false => "vectors would be no faster",
-        }));
-    }
-    let closed = first_closed_gate(function, preheader, &mut terms, &body, &plan);
+    let closed = first_closed_gate(function, preheader, &mut analysis);
+    let Analysis { body, plan, .. } = &analysis;
     if closed.is_some_and(|gate| gate < plan.gates.final_count) {
         return Err(refuse("it makes too few trips"));
     }
     let frozen = body.unsettled & plan.work.roles.fixed;
     expect_records(function, data, frozen);
-    emit::emit(
-        function,
-        preheader,
-        &data.blocks,
-        &terms,
-        &body,
-        &plan,
-        closed.is_some() && plan.gates.retries,
-    );
+    let starts_scalar = closed.is_some() && plan.gates.retries;
+    emit::emit(function, preheader, &data.blocks, &analysis, trays, starts_scalar);
     Ok(Verdict::Vectorised {
-        schemes: describe(&plan, !frozen.is_empty() && plan.work.stop.is_some()),
+        schemes: describe(plan, !frozen.is_empty() && plan.work.stop.is_some()),
         lanes: plan.stages[0].lanes,
+    })
+}
+
+fn analyse(
+    function: &Function,
+    cfg: &Cfg,
+    data: &LoopData,
+    options: &Options,
+) -> Result<Analysis, Refusal> {
+    let attempt = |obeys_hints: bool| {
+        let (mut terms, target) = (Terms::new(), &options.target);
+        let mut body =
+            summary::summarize(function, cfg, &data.blocks, target, obeys_hints, &mut terms)?;
+        plan::plan(&mut body, &mut terms, options).map(|plan| Analysis { terms, body, plan })
+    };
+    let is_hinted = |&block: &Block| {
+        matches!(function[block].exit, Exit::Branch(.., Hint::Likely | Hint::Unlikely))
+    };
+    let stops = |analysis: &Analysis| analysis.plan.work.stop.is_some();
+    let obedient = attempt(true);
+    // A scheme that takes in the unlikely side of a branch is better than stopping for it.
+    let is_lacking = obedient.as_ref().map_or(true, stops);
+    if is_lacking && data.is_innermost && data.blocks.iter().any(is_hinted) {
+        let better = attempt(false).ok().filter(|other| obedient.is_err() || !stops(other));
+        return better.map_or(obedient, Ok);
+    }
+    obedient
+}
+
+/// Why the vector code would not pay, if it would not.
+fn objection(
+    function: &Function,
+    data: &LoopData,
+    Analysis { body, plan, .. }: &Analysis,
+    options: &Options,
+) -> Option<&'static str> {
+    // A best value changes ever more seldom, but a loop such as a partition may store half the time.
+    let stores = || data.blocks.iter().any(|&block| function.may_write(block));
+    Some(if options.feeds_llvm && plan.is_conventional {
+        "LLVM vectorises such loops itself"
+    } else if options.feeds_llvm && !body.unsettled.is_empty() && stores() {
+        "nothing says that its state seldom changes, and LLVM's loop is faster if not"
+    } else if plan.estimate.pays() {
+        return None;
+    } else if plan.work.roles.folds.iter().any(|fold| fold.is_in_order) {
+        "a float sum or product must keep its order, unless fastmath is on"
+    } else {
+        "vectors would be no faster"
     })
 }
 
@@ -137,9 +147,7 @@ fn vectorize(
 fn first_closed_gate(
     function: &Function,
     preheader: Block,
-    terms: &mut Terms,
-    body: &Body,
-    plan: &Plan,
+    Analysis { terms, body, plan }: &mut Analysis,
 ) -> Option<usize> {
     let mut starts = TermMap::default();
     for (state, &start) in body.states.iter().zip(&function[preheader].exit.edges()[0].args) {

@@ -243,6 +243,12 @@ impl<'a> Narrower<'a> {
             Abs if let Some(distance) = self.distance(operands[0]) => {
                 return self.terms.resize(distance, bits, UExtend);
             }
+            Convert
+                if ty == Type::F32
+                    && let Some(single) = self.in_single(operands[0]) =>
+            {
+                return single;
+            }
             _ if !self.terms.ty(operands[0]).is_int() => None,
             Add | Sub | Mul | And | Or | Xor | Not => Some(modular),
             Shl if count.is_some() => Some(modular),
@@ -283,6 +289,23 @@ impl<'a> Narrower<'a> {
             bits,
             if op == Abs { UExtend } else { fit.map_or(Extend, |fit| fit.extend) },
         )
+    }
+
+    /// One `f64` operation on promoted `f32` operands, done in `f32`. With over twice the digits,
+    /// rounding twice gives what rounding once does.
+    fn in_single(&mut self, double: Node) -> Option<Node> {
+        use Op::*;
+        let (op @ (Add | Sub | Mul | Div | Sqrt), operands) = self.terms.as_apply(double)? else {
+            return None;
+        };
+        let mut demoted = |&operand: &Node| match self.terms.as_apply(operand)? {
+            (Convert, single) if self.terms.ty(single[0]) == Type::F32 => {
+                Some(self.low(single[0], 32))
+            }
+            _ => None,
+        };
+        let operands: Operands = operands.iter().map(&mut demoted).collect::<Option<_>>()?;
+        Some(self.terms.op(op, &operands))
     }
 
     fn is_natural(&self, node: Node) -> bool {

@@ -73,9 +73,15 @@ impl Needs {
             _ => return None,
         };
         let starts = [a.start.integer(terms), b.start.integer(terms)];
-        self.hold(terms.op(op, &starts));
         let (is_signed, is_strict) =
             (matches!(op, Op::Lt | Op::Le), matches!(op, Op::Lt | Op::ULt));
+        // Below a length, the limit on trips says the rest. Subscripts then share this condition.
+        let is_subscript = op == Op::ULt
+            && (a.step.as_constant(), b.step.as_constant()) == (Some(1), Some(0))
+            && terms.facts(starts[1]).signed().min >= 0;
+        let (test, sides) =
+            if is_subscript { (Op::Le, [terms.int(0), starts[0]]) } else { (op, starts) };
+        self.hold(terms.op(test, &sides));
         let falling = Linear::default().add(-1, &a.step);
         if closes {
             let gap = b.start.add(-1, &a.start).plus(-i64::from(is_strict));

@@ -2,12 +2,14 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use terna_expr::{Def, Facts, Mode, Node, Simplifier};
 use terna_ir::{Flags, Op, Origin, Type, Value};
 
 use super::logic::Logic;
+
+const USUAL_TERMS: usize = 200;
 
 /// A map from terms, which also serves as a substitution.
 pub type TermMap<T = Node> = FxHashMap<Node, T>;
@@ -115,7 +117,7 @@ impl Terms {
             simplifier: Simplifier::new(Mode::default()),
             logic: Logic::new(),
             sources: TermMap::default(),
-            traits: TermMap::default(),
+            traits: TermMap::with_capacity_and_hasher(USUAL_TERMS, FxBuildHasher),
             loads: FxHashMap::default(),
             outside: TermMap::default(),
             extents: FxHashMap::default(),

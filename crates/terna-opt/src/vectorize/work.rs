@@ -61,4 +61,6 @@ pub struct Put {
     pub masks: Vec<Node>,
     /// 1 or -1 if trips write next to each other; otherwise each lane is stored by itself.
     pub direction: Option<i64>,
+    /// Whether its masked stores are so slow that it pays to look for masks that are all alike.
+    pub has_cases: bool,
 }

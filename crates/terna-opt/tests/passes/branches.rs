@@ -42,7 +42,7 @@ const GUARDED_STORE: &str = "yes:
 fn a_guarded_store_goes_to_scratch_and_a_failed_check_to_the_old_branch() {
     assert_snapshot!(after(PASS, &in_a_loop(GUARDED_STORE)), @r"
     fn f(v0: ptr, v1: ptr, v2: i64) {
-        v3: ptr = scratch
+        v3: ptr = scratch.8
         v4: i64 in [0, 8] = and v2, 7:i64
         v5: i64 = mul v4, 4:i64
         v6: ptr = buffer v1, 0:i64, v5
@@ -95,7 +95,7 @@ fn stores_pair_up_and_a_load_that_may_be_unsafe_has_its_address_selected() {
         jump -> next(last)";
     assert_snapshot!(after(PASS, &in_a_loop(arms)), @r"
     fn f(v0: ptr, v1: ptr, v2: i64) {
-        v3: ptr = scratch
+        v3: ptr = scratch.8
         v4: i64 in [0, 8] = and v2, 7:i64
         v5: i64 = mul v4, 4:i64
         v6: ptr = buffer v1, 0:i64, v5

@@ -131,8 +131,56 @@ fn an_updated_element_is_carried_though_loads_overlap_it() {
 
 #[test]
 fn an_element_is_not_carried_past_other_stores_or_without_a_buffer() {
-    assert!(!fires("carry", &UPDATED.replace("next: i64", "store out, old\n next: i64"), false));
+    assert!(!fires("carry", &UPDATED.replace("next: i64", "store data, old\n next: i64"), false));
     assert!(!fires("carry", &UPDATED.replace("offset out", "offset data"), false));
+}
+
+/// `y[i] = max(y[i - 1], y[i])`, where an index may count from the end.
+const RUNNING: &str = "fn f(data: ptr, first: i64, n: i64) {
+    y: ptr = buffer data, 0:i64, 12:i64
+    jump -> head(first)
+head(i: i64):
+    more: bool = lt i, n
+    branch more -> body, done
+body:
+    back: i64 = add i, -1:i64
+    from: i64 = index.1 back, 6:i64
+    from_bytes: i64 = mul from, 2:i64
+    p: ptr = offset y, from_bytes
+    last: i16 = load p
+    to: i64 = index.2 i, 6:i64
+    to_bytes: i64 = mul to, 2:i64
+    q: ptr = offset y, to_bytes
+    own: i16 = load q
+    is_lower: bool = lt own, last
+    next: i64 = add i, 1:i64
+    branch is_lower -> raise, head(next)
+raise:
+    store q, last
+    jump -> head(next)
+done:
+    return
+}";
+
+#[test]
+fn the_element_that_the_trip_before_loaded_or_stored_is_carried() {
+    let result = after("carry", RUNNING);
+    let (_, trip) = result.split_once("index.1").unwrap();
+    assert_eq!(trip.matches("load").count(), 1, "{result}");
+}
+
+#[test]
+fn an_element_is_not_carried_from_another_trip_or_another_length() {
+    let changes = [
+        ("add i, -1:i64", "add i, -2:i64"),
+        ("add i, 1:i64", "add i, 2:i64"),
+        ("index.2 i, 6:i64", "index.2 i, 5:i64"),
+        ("store q, last", "store q, last\n store data, own"),
+        ("last: i16 = load p", "store data, 0:i8\n last: i16 = load p"),
+    ];
+    for (old, new) in changes {
+        assert!(!fires("carry", &RUNNING.replace(old, new), false), "{new}");
+    }
 }
 
 #[test]

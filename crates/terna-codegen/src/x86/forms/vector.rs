@@ -79,6 +79,7 @@ forms! {
     VEXTRACTI64X4 64 INVALID, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8;
     VINSERTI128 32 VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti32x4_ymm_k1z_ymm_xmmm128_imm8;
     VINSERTI64X4 64 INVALID, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8;
+    VMASKMOVPD_STORE 16 VEX_Vmaskmovpd_m128_xmm_xmm, INVALID;
     VMASKMOVPS_STORE 16 VEX_Vmaskmovps_m128_xmm_xmm, INVALID;
     VMAXPD 16 VEX_Vmaxpd_xmm_xmm_xmmm128, EVEX_Vmaxpd_xmm_k1z_xmm_xmmm128b64;
     VMAXPS 16 VEX_Vmaxps_xmm_xmm_xmmm128, EVEX_Vmaxps_xmm_k1z_xmm_xmmm128b32;

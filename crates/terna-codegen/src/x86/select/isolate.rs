@@ -67,8 +67,7 @@ impl Isolation {
 /// About the most integers that are live from one block into the next, taking a life to be one
 /// stretch of the layout that covers each loop that it enters.
 fn peak(function: &Function, layout: &Layout) -> usize {
-    let mut lives: SecondaryMap<Value, (u32, u32)> =
-        SecondaryMap::with_capacity(function.value_count());
+    let mut lives: SecondaryMap<Value, (u32, u32)> = function.side_table();
     let mut nest = 0..0;
     for (&block, position) in layout.order.iter().zip(1..) {
         if !nest.contains(&position) {

@@ -2,7 +2,7 @@
 
 use iced_x86::{Code, OpKind};
 use regalloc2::{Operand, VReg};
-use terna_ir::{Type, Value};
+use terna_ir::{Flags, Inst, Kind, Type, Value};
 
 use super::Selector;
 use super::integer::word;
@@ -64,34 +64,37 @@ impl Selector<'_> {
         self.emit(opcode, &[to, from]);
     }
 
-    /// Stores the lanes that `mask` chooses: in their places, or side by side.
-    pub fn store_some(&mut self, address: Value, value: Value, mask: Value, is_packed: bool) {
-        let ty = self.ty(value);
+    pub fn scratch(&mut self, bytes: u16) -> VReg {
+        let offset = self.machine.scratch_bytes;
+        self.machine.scratch_bytes += usize::from(bytes).next_multiple_of(8);
+        self.define(Opcode::Scratch(offset), GENERAL, 8, &[])
+    }
+
+    /// Stores the lanes that a mask chooses: in their places, or side by side.
+    pub fn store_some(&mut self, store: &Inst) {
+        let ty = self.ty(store.args[1]);
         if self.target.has_mask_registers() {
-            self.store_under_mask_register(address, value, mask, is_packed);
+            self.store_under_mask_register(store);
         } else if ty.bits() >= 32 && ty.bytes() >= 16 {
-            self.store_under_lane_mask(address, value, mask, is_packed);
+            self.store_under_lane_mask(store);
         } else {
-            let (old, new) = (self.mask_bits(mask), self.fresh(GENERAL));
-            let [address, vector] = [address, value].map(|v| Operand::reg_use_at_end(self.reg(v)));
+            let (old, new) = (self.mask_bits(store.args[2]), self.fresh(GENERAL));
+            let [address, vector] =
+                [0, 1].map(|at| Operand::reg_use_at_end(self.reg(store.args[at])));
             let [lane, moved, cursor] = [(); 3].map(|()| Operand::reg_temp(self.fresh(GENERAL)));
             let mut args = vec![Arg::Update { new, old, bytes: 4 }];
             args.extend([address, vector, lane, moved, cursor].map(Arg::Implicit));
             let (lane_bytes, lanes) = (ty.lane().bytes() as u8, ty.lanes as u8);
+            let is_packed = store.kind == Kind::PackedStore;
             self.emit(Opcode::StoreLanes { lane_bytes, lanes, is_packed }, &args);
         }
     }
 
-    fn store_under_mask_register(
-        &mut self,
-        address: Value,
-        value: Value,
-        mask: Value,
-        is_packed: bool,
-    ) {
+    fn store_under_mask_register(&mut self, store: &Inst) {
+        let [address, value, mask] = [0, 1, 2].map(|at| store.args[at]);
         let (ty, bytes) = (self.ty(value), size(self.ty(value)));
         let mut vector = self.used(value, bytes);
-        let lanes = if is_packed {
+        let lanes = if store.kind == Kind::PackedStore {
             let chosen = Arg::Mask { lanes: self.reg(mask), zeroing: true };
             let compress = [VPCOMPRESSB, VPCOMPRESSW, VPCOMPRESSD, VPCOMPRESSQ][width(ty)];
             vector = Arg::Use(self.vector(compress, bytes, &[chosen, vector]), bytes);
@@ -101,22 +104,17 @@ impl Selector<'_> {
         } else {
             self.exact_mask(mask, u16::from(bytes) / ty.lane().bytes() as u16)
         };
-        let store = [VMOVDQU8_STORE, VMOVDQU16_STORE, VMOVDQU32_STORE, VMOVDQU64_STORE][width(ty)];
+        let form = [VMOVDQU8_STORE, VMOVDQU16_STORE, VMOVDQU32_STORE, VMOVDQU64_STORE][width(ty)];
         let to = Arg::Memory(self.address(address));
-        self.emit(Opcode::Vector(store, bytes), &[to, Arg::Mask { lanes, zeroing: false }, vector]);
+        self.emit(Opcode::Vector(form, bytes), &[to, Arg::Mask { lanes, zeroing: false }, vector]);
     }
 
-    /// A lane of 64 bits is treated as two of 32.
-    fn store_under_lane_mask(
-        &mut self,
-        address: Value,
-        value: Value,
-        mask: Value,
-        is_packed: bool,
-    ) {
-        let bytes = size(self.ty(value));
+    /// For packing, a lane of 64 bits is treated as two of 32.
+    fn store_under_lane_mask(&mut self, store: &Inst) {
+        let [address, value, mask] = [0, 1, 2].map(|at| store.args[at]);
+        let (ty, bytes) = (self.ty(value), size(self.ty(value)));
         let (mut mask, mut vector) = (self.used(mask, bytes), self.used(value, bytes));
-        if is_packed {
+        if store.kind == Kind::PackedStore {
             let chosen = self.general(sign_bits(32, bytes), 4, &[mask]);
             let base = self.address_of(PACKINGS.as_flattened());
             let packing = Address { base, index: Some((chosen, 8)), displacement: 0 };
@@ -126,6 +124,11 @@ impl Selector<'_> {
             vector = Arg::Use(self.vector(permute, bytes, &args), bytes);
         }
         let to = Arg::Memory(self.address(address));
-        self.emit(Opcode::Vector(VMASKMOVPS_STORE, bytes), &[to, mask, vector]);
+        if store.flags.contains(Flags::OVERRUNS) {
+            self.emit(Opcode::Vector(VMOVUPS_STORE, bytes), &[to, vector]);
+        } else {
+            let form = if ty.bits() == 64 { VMASKMOVPD_STORE } else { VMASKMOVPS_STORE };
+            self.emit(Opcode::Vector(form, bytes), &[to, mask, vector]);
+        }
     }
 }

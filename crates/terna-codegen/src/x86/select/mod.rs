@@ -4,6 +4,7 @@
 //! folded into themselves was never asked for in a register, and gets no code.
 
 mod flags;
+mod halves;
 mod integer;
 mod isolate;
 mod mask;
@@ -33,6 +34,7 @@ use crate::code::Ending;
 use crate::layout::Layout;
 use crate::patterns::{check_types, fits_register, unsupported};
 use crate::runtime::{math_address, service_address};
+use halves::Pairs;
 use isolate::Isolation;
 use operand::Constants;
 
@@ -60,6 +62,7 @@ struct Selector<'a> {
     /// For each virtual register, the one that really holds its value.
     aliases: Vec<VReg>,
     constants: Constants,
+    pairs: Pairs,
     isolation: Isolation,
     /// The instructions so far, the last to run first.
     reversed: Vec<Inst>,
@@ -84,9 +87,10 @@ pub fn select(function: &Function, layout: &Layout, target: &Target) -> Result<M
         layout,
         target,
         machine: Machine::default(),
-        notes: SecondaryMap::with_capacity(function.value_count()),
+        notes: function.side_table(),
         aliases: Vec::new(),
         constants: Constants::default(),
+        pairs: Pairs::new(),
         reversed: Vec::new(),
         isolation: Isolation::new(function, layout),
         block: Function::ENTRY,
@@ -131,8 +135,11 @@ impl<'a> Selector<'a> {
         self.in_order(Self::copy_into_loop);
         for &value in block.insts.iter().rev() {
             let (inst, note) = (&function[value], self.notes[value]);
+            (self.epoch, self.origin) = (note.epoch, inst.origin);
+            if inst.kind == Kind::Load {
+                self.in_order(|this| this.load_pairs(value));
+            }
             if note.vreg.is_some() || inst.kind.has_effect() {
-                (self.epoch, self.origin) = (note.epoch, inst.origin);
                 let result = self.in_order(|this| this.inst(value));
                 let result = result.ok_or_else(|| unsupported(inst))?;
                 if let Some(asked) = note.vreg {
@@ -199,7 +206,7 @@ impl<'a> Selector<'a> {
         match (inst.kind, &inst.args[..]) {
             (Kind::Pure(op), args) => return self.pure(value, op, args),
             (Kind::Buffer, &[address, ..]) => return Some(self.reg(address)),
-            (Kind::Scratch, []) => return Some(self.define(Opcode::Scratch, GENERAL, 8, &[])),
+            (Kind::Scratch(bytes), []) => return Some(self.scratch(bytes)),
             (Kind::Index(trap), &[index, length]) => return Some(self.index(trap, index, length)),
             (Kind::Call(service), args) => return Some(self.call_service(service, args)),
             (Kind::Load, &[address]) => {
@@ -207,9 +214,7 @@ impl<'a> Selector<'a> {
                 return Some(self.load(inst.ty, address));
             }
             (Kind::Store, &[address, stored]) => self.store(address, stored),
-            (kind @ (Kind::MaskedStore | Kind::PackedStore), &[address, vector, mask]) => {
-                self.store_some(address, vector, mask, kind == Kind::PackedStore);
-            }
+            (Kind::MaskedStore | Kind::PackedStore, _) => self.store_some(inst),
             (Kind::Check(trap), [condition, details @ ..]) => self.check(trap, *condition, details),
             _ => return None,
         }

@@ -216,7 +216,12 @@ impl<'a> Selector<'a> {
 
     /// The address mode that computes the most of a pointer.
     pub fn address(&mut self, pointer: Value) -> Address {
-        let (mut base, mut index, mut displacement) = (pointer, None, 0);
+        self.displaced(pointer, 0)
+    }
+
+    /// The same for an address that is some bytes further on.
+    pub fn displaced(&mut self, pointer: Value, mut displacement: i32) -> Address {
+        let (mut base, mut index) = (pointer, None);
         for _ in 0..Self::ADDRESS_STEPS {
             base = match (self.function[base].kind, &self.function[base].args[..]) {
                 (Kind::Buffer, &[inner, ..]) => inner,

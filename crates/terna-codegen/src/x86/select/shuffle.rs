@@ -19,7 +19,7 @@ type Picks = SmallVec<[(VReg, u8); 64]>;
 type Bytes = SmallVec<[u8; 64]>;
 
 /// Most AVX2 shuffles work within each chunk of this many bytes.
-const CHUNK: u8 = 16;
+pub const CHUNK: u8 = 16;
 
 /// The picks of bytes that make these picks of lanes of `size` bytes.
 pub fn lanes_of(size: u8, lanes: impl IntoIterator<Item = (VReg, u8)>) -> Picks {
@@ -32,7 +32,7 @@ fn is_run(picks: &[(VReg, u8)]) -> bool {
 }
 
 /// The different items, in the order in which they first appear.
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> SmallVec<[T; 8]> {
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> SmallVec<[T; 8]> {
     let mut seen = SmallVec::new();
     for item in items {
         if !seen.contains(&item) {
@@ -58,13 +58,18 @@ impl Selector<'_> {
     /// Selects a slice or an interleaving.
     pub fn rearrange(&mut self, value: Value) -> VReg {
         let ty = self.ty(value);
+        let sources: SmallVec<[(Value, u16); 32]> = (0..ty.lanes)
+            .map(|lane| lane_source(self.function, self.target, value, lane))
+            .collect();
         let mut registers: SmallVec<[(Value, VReg); 4]> = SmallVec::new();
-        let lanes = (0..ty.lanes).map(|lane| {
-            let (source, lane) = lane_source(self.function, self.target, value, lane);
-            let known = registers.iter().find(|entry| entry.0 == source).map(|entry| entry.1);
-            let vreg = known.unwrap_or_else(|| self.in_vector(source));
-            registers.extend(known.is_none().then_some((source, vreg)));
-            (vreg, lane as u8)
+        let lanes = self.by_halves(&sources).unwrap_or_else(|| {
+            let in_register = |&(source, lane): &(Value, u16)| {
+                let known = registers.iter().find(|entry| entry.0 == source).map(|entry| entry.1);
+                let vreg = known.unwrap_or_else(|| self.in_vector(source));
+                registers.extend(known.is_none().then_some((source, vreg)));
+                (vreg, lane as u8)
+            };
+            sources.iter().map(in_register).collect()
         });
         let picks = lanes_of(ty.lane().bytes() as u8, lanes);
         let vector = self.shuffle(&picks);

@@ -7,6 +7,7 @@ use super::overlap::{Access, Extent};
 use crate::vectorize::Obstacle;
 use crate::vectorize::body::Action;
 use crate::vectorize::linear::Line;
+use crate::vectorize::schemes::Packed;
 use crate::vectorize::terms::States;
 use crate::vectorize::work::{Place, Put};
 
@@ -77,6 +78,7 @@ impl Planner<'_> {
                 values,
                 masks: Vec::new(),
                 direction: None,
+                has_cases: false,
             });
         }
         let never = self.terms.truth(false);
@@ -88,12 +90,15 @@ impl Planner<'_> {
             .collect();
         let steps: Vec<usize> = group.iter().flatten().map(|store| store.step).collect();
         later.retain(|store| !steps.contains(&store.step));
-        Some(Put { place: first.place, values, masks, direction: Some(stride.signum()) })
+        let has_cases = is_guarded && !self.options.target.has_mask_registers();
+        Some(Put { place: first.place, values, masks, direction: Some(stride.signum()), has_cases })
     }
 
     /// Gives a store to the cursor that its address reads.
     fn pack(&mut self, when: Node, address: Node, value: Node, line: &Line) -> Option<()> {
         let moving = self.terms.reads(address) - self.work.roles.fixed;
+        let tray = self.work.roles.packed_stores().count();
+        let tray = (!self.options.target.has_mask_registers()).then_some(tray);
         let cursor =
             self.work.roles.cursors.iter_mut().find(|cursor| States::of(cursor.state) == moving)?;
         let start = line.start.address(self.terms)?;
@@ -102,6 +107,6 @@ impl Planner<'_> {
         let is_dense = line.stride(self.terms.ty(value).bytes().into()) == Some(1);
         self.has_spare_trip |= is_overwritten;
         let is_packed = is_overwritten || self.terms.is_equivalent(cursor.guard, when);
-        (is_dense && is_packed).then(|| cursor.stores.push((start, value)))
+        (is_dense && is_packed).then(|| cursor.stores.push(Packed { start, value, tray }))
     }
 }

@@ -1,8 +1,11 @@
 //! Compaction: stores through a position that moves on only when they are made.
+//!
+//! Without mask registers, a store of only some lanes is slow. There each block packs whole vectors
+//! into a tray in the frame, and then copies out exactly what was chosen.
 
 use smallvec::smallvec;
 use terna_expr::Node;
-use terna_ir::{Kind, Op, Type, Value, Values};
+use terna_ir::{Edge, Flags, Kind, Op, Type, Value, Values};
 
 use super::{Fold, Scheme};
 use crate::vectorize::lanes::{Lanes, Span, Stage};
@@ -10,13 +13,27 @@ use crate::vectorize::narrow::Narrower;
 use crate::vectorize::split::split;
 use crate::vectorize::terms::{Operands, Terms};
 
+/// The most trips whose values a tray holds.
+const TRAY_TRIPS: u16 = 1024;
+/// How many bytes are copied out of a tray at once.
+const COPY_BYTES: u16 = 32;
+/// The last copy reads beyond what was chosen.
+pub const TRAY_BYTES: u16 = 8 * TRAY_TRIPS + COPY_BYTES;
+
 /// `if guard { stores; state += step }`
 pub struct Cursor {
     pub state: usize,
     pub guard: Node,
     pub step: i64,
-    /// The first address of each store, and its value.
-    pub stores: Vec<(Node, Node)>,
+    pub stores: Vec<Packed>,
+}
+
+pub struct Packed {
+    /// The address of the first store.
+    pub start: Node,
+    pub value: Node,
+    /// The number of the tray that it goes through, if any.
+    pub tray: Option<usize>,
 }
 
 impl Cursor {
@@ -35,45 +52,110 @@ impl Cursor {
     }
 }
 
+impl Packed {
+    /// The type that is packed. AVX2 cannot choose among lanes narrower than 32 bits.
+    pub fn lane(&self, terms: &Terms) -> Type {
+        let ty = terms.ty(self.value);
+        if self.tray.is_some() && ty.bits() < 32 { Type::I32 } else { ty }
+    }
+
+    /// Where the value goes that is chosen after `count` others.
+    fn target(&self, lanes: &mut Lanes<'_>, count: Value) -> Value {
+        let start = lanes.at_entry(self.start);
+        lanes.element(start, lanes.terms.ty(self.value), count)
+    }
+
+    /// Stores the chosen lanes after `done` values of earlier blocks and `count` of this one.
+    fn pack(&self, lanes: &mut Lanes<'_>, span: Span, mask: Value, [done, count]: [Value; 2]) {
+        let (lane, value) = (self.lane(lanes.terms), lanes.value(self.value, span));
+        let value = lanes.resize(value, lane.bits(), Op::UExtend);
+        let (start, flags) = match self.tray {
+            Some(tray) => (lanes.trays[tray], Flags::OVERRUNS),
+            None => (self.target(lanes, done), Flags::NONE),
+        };
+        let address = lanes.element(start, lane, count);
+        let store = lanes.ir.inst(Kind::PackedStore, Type::VOID, &[address, value, mask]);
+        lanes.ir.function[store].flags = flags;
+    }
+
+    /// Copies `count` values out of the tray: whole vectors, and then the rest under a mask.
+    fn flush(&self, lanes: &mut Lanes<'_>, tray: Value, [done, count]: [Value; 2]) {
+        let (ty, lane, target) =
+            (lanes.terms.ty(self.value), self.lane(lanes.terms), self.target(lanes, done));
+        let width = COPY_BYTES / lane.bytes() as u16;
+        let [head, whole, rest] =
+            [1, 0, 0].map(|params| lanes.ir.add_block(vec![Type::I64; params]));
+        let zero = lanes.ir.int(Type::I64, 0);
+        lanes.ir.jump(head, &[zero]);
+
+        let copied = lanes.ir.switch_to(head)[0];
+        let (from, to) = (lanes.element(tray, lane, copied), lanes.element(target, ty, copied));
+        let values = lanes.ir.load(lane.with_lanes(width), from);
+        let values = lanes.resize(values, ty.bits(), Op::UExtend);
+        let next = lanes.ir.op_with(Op::Add, copied, width.into());
+        let is_whole = lanes.ir.op(Op::Le, &[next, count]);
+        lanes.ir.branch(is_whole, Edge::new(whole, &[]), Edge::new(rest, &[]));
+
+        lanes.ir.switch_to(whole);
+        lanes.ir.store(to, values);
+        lanes.ir.jump(head, &[next]);
+
+        lanes.ir.switch_to(rest);
+        let (number, left) = (Type::int(lane.bits()), lanes.ir.op(Op::Sub, &[count, copied]));
+        let (left, ramp) =
+            (lanes.resize(left, lane.bits(), Op::Extend), [0, 1].map(|n| lanes.ir.int(number, n)));
+        let sides = [(Op::Ramp, &ramp[..]), (Op::Broadcast, &[left])]
+            .map(|(op, args)| lanes.ir.typed_op(op, number.with_lanes(width), args));
+        let mask = lanes.ir.op(Op::Lt, &sides);
+        lanes.ir.inst(Kind::MaskedStore, Type::VOID, &[to, values, mask]);
+    }
+}
+
+/// The total is how often the guard has held. A block also counts that for itself.
 impl Scheme for Cursor {
     fn name(&self) -> String {
         "compaction".into()
     }
 
     fn inputs(&self) -> Operands {
-        self.stores.iter().map(|store| store.1).chain([self.guard]).collect()
+        self.stores.iter().map(|store| store.value).chain([self.guard]).collect()
     }
 
     fn narrow(&mut self, narrower: &mut Narrower<'_>) {
         self.guard = narrower.whole(self.guard);
-        self.stores.iter_mut().for_each(|store| store.1 = narrower.whole(store.1));
+        self.stores.iter_mut().for_each(|store| store.value = narrower.whole(store.value));
     }
 
-    /// The total is how often the guard has held.
+    fn longest_block(&self, stage: Stage) -> Option<u32> {
+        let has_tray = self.stores.iter().any(|store| store.tray.is_some());
+        has_tray.then_some(u32::from(TRAY_TRIPS) / stage.trips() as u32)
+    }
+
     fn start(&self, lanes: &mut Lanes<'_>) -> Values {
         smallvec![lanes.ir.int(Type::I64, 0)]
     }
 
-    fn open(&self, _: &mut Lanes<'_>, _: Stage, totals: &[Value]) -> Values {
-        totals.into()
+    fn open(&self, lanes: &mut Lanes<'_>, _: Stage, totals: &[Value]) -> Values {
+        smallvec![totals[0], lanes.ir.int(Type::I64, 0)]
     }
 
     fn advance(&self, lanes: &mut Lanes<'_>, span: Span, running: &mut [Value]) {
         let mask = lanes.value(self.guard, span);
-        for &(start, value) in &self.stores {
-            let offset =
-                lanes.ir.op_with(Op::Mul, running[0], lanes.terms.ty(value).bytes().into());
-            let (start, value) = (lanes.at_entry(start), lanes.value(value, span));
-            let address = lanes.ir.op(Op::Offset, &[start, offset]);
-            lanes.ir.inst(Kind::PackedStore, Type::VOID, &[address, value, mask]);
-        }
+        self.stores
+            .iter()
+            .for_each(|store| store.pack(lanes, span, mask, [running[0], running[1]]));
         let bits = lanes.ir.op(Op::MaskBits, &[mask]);
         let count = lanes.ir.op(Op::CountOnes, &[bits]);
-        running[0] = lanes.ir.op(Op::Add, &[running[0], count]);
+        running[1] = lanes.ir.op(Op::Add, &[running[1], count]);
     }
 
-    fn close(&self, _: &mut Lanes<'_>, _: [Value; 2], running: &[Value], totals: &mut [Value]) {
-        totals.copy_from_slice(running);
+    fn close(&self, lanes: &mut Lanes<'_>, _: [Value; 2], running: &[Value], totals: &mut [Value]) {
+        for store in &self.stores {
+            if let Some(tray) = store.tray {
+                store.flush(lanes, lanes.trays[tray], [running[0], running[1]]);
+            }
+        }
+        totals[0] = lanes.ir.op(Op::Add, running);
     }
 
     fn finish(

@@ -12,8 +12,10 @@ use crate::vectorize::narrow::Narrower;
 use crate::vectorize::split::split;
 use crate::vectorize::terms::{Operands, States, TermMap, Terms};
 
-/// How many numbers a lane that is narrower than their sum takes in before it is emptied.
-const ADDENDS: u32 = 64;
+/// The fewest numbers that a lane which is narrower than their sum takes in before it is emptied.
+const FEWEST_ADDENDS: u32 = 64;
+/// The most, for a lane of 32 bits.
+const MOST_ADDENDS: u32 = 1 << 14;
 
 /// `state = op(state, term)`
 pub struct Fold {
@@ -27,6 +29,10 @@ pub struct Fold {
     pub mask: Option<u64>,
     /// The lanes that the term was narrowed to.
     fit: Option<Fit>,
+    /// How many numbers such a lane of a sum takes in.
+    addends: Option<u32>,
+    /// Whether that lane wraps. A sum of the numbers' high halves then tells what it has lost.
+    wraps: bool,
 }
 
 impl Fold {
@@ -57,7 +63,17 @@ impl Fold {
             known: TermMap::default(),
         };
         let term = chain.term(state.next).filter(|_| is_monoid)?;
-        Some(Fold { state: index, current: state.current, op, term, is_in_order, mask, fit: None })
+        Some(Fold {
+            state: index,
+            current: state.current,
+            op,
+            term,
+            is_in_order,
+            mask,
+            fit: None,
+            addends: None,
+            wraps: false,
+        })
     }
 
     /// What is added to the state on every trip, if that depends on `fixed` states alone.
@@ -83,6 +99,45 @@ impl Fold {
     /// What combines two lanes.
     fn lane_op(&self) -> Op {
         self.fit.map_or(self.op, |fit| fit.op(self.op))
+    }
+
+    /// Chooses the lanes for a sum of `term`, which is cheaper than widening each number.
+    fn narrow_sum(&mut self, narrower: &Narrower<'_>, term: Node) {
+        let bits = |fit: Option<Fit>| fit.map_or(u32::MAX, |fit| fit.bits);
+        let [one, few, many] =
+            [1, FEWEST_ADDENDS, MOST_ADDENDS].map(|count| narrower.fit_times(&[term], count));
+        // No instruction shifts bytes.
+        self.wraps = (16..bits(few)).contains(&bits(one));
+        self.fit = if self.wraps { one } else { few };
+        let is_roomy = bits(self.fit) == if self.wraps { 32 } else { bits(many) };
+        self.addends = self.fit.map(|_| if is_roomy { MOST_ADDENDS } else { FEWEST_ADDENDS });
+        self.fit = if is_roomy && !self.wraps { many } else { self.fit };
+    }
+
+    /// Sums that are twice as wide, which holds the total of the 256 lanes that there are at most.
+    fn widened(
+        &self,
+        lanes: &mut Lanes<'_>,
+        running: &[Value],
+        Fit { bits, extend }: Fit,
+    ) -> Values {
+        if !self.wraps {
+            return running.iter().map(|&sum| lanes.resize(sum, 2 * bits, extend)).collect();
+        }
+        let restore = |pair: &[Value]| {
+            let shifted = lanes.ir.op_with(Op::Shl, pair[1], (bits / 2).into());
+            let low = lanes.ir.op(Op::Sub, &[pair[0], shifted]);
+            let [low, high] = [(low, Op::UExtend), (pair[1], extend)]
+                .map(|(half, extend)| lanes.resize(half, 2 * bits, extend));
+            let high = lanes.ir.op_with(Op::Shl, high, (bits / 2).into());
+            lanes.ir.op(Op::Add, &[high, low])
+        };
+        running.chunks(2).map(restore).collect()
+    }
+
+    /// How many vectors it keeps for each that an iteration has.
+    pub fn accumulators(&self) -> usize {
+        1 + usize::from(self.wraps)
     }
 }
 
@@ -180,16 +235,16 @@ impl Scheme for Fold {
 
     fn narrow(&mut self, narrower: &mut Narrower<'_>) {
         let term = narrower.prepare(self.term);
-        self.fit = match self.op {
-            Op::Add => narrower.fit_times(&[term], ADDENDS),
-            Op::Mul | Op::UAddSat => None,
-            _ => narrower.fit(&[term]),
-        };
+        match self.op {
+            Op::Add => self.narrow_sum(narrower, term),
+            Op::Mul | Op::UAddSat => {}
+            _ => self.fit = narrower.fit(&[term]),
+        }
         self.term = narrower.within(term, self.fit);
     }
 
-    fn longest_block(&self, _: u16) -> Option<u32> {
-        (self.op == Op::Add && self.fit.is_some()).then_some(ADDENDS)
+    fn longest_block(&self, _: Stage) -> Option<u32> {
+        self.addends
     }
 
     fn is_idempotent(&self) -> bool {
@@ -207,13 +262,18 @@ impl Scheme for Fold {
         let ty = lanes.terms.ty(self.term);
         let empty =
             lanes.ir.function.constant(ty.with_lanes(stage.lanes), identity(self.lane_op(), ty));
-        smallvec![empty; stage.copies.into()]
+        smallvec![empty; usize::from(stage.copies) * self.accumulators()]
     }
 
     fn advance(&self, lanes: &mut Lanes<'_>, span: Span, running: &mut [Value]) {
         let terms = lanes.value(self.term, span);
         if !self.is_in_order {
-            running[span.copy()] = lanes.ir.op(self.lane_op(), &[running[span.copy()], terms]);
+            let own = &mut running[span.copy() * self.accumulators()..];
+            own[0] = lanes.ir.op(self.lane_op(), &[own[0], terms]);
+            if let Some(fit) = self.fit.filter(|_| self.wraps) {
+                let high = lanes.ir.op_with(fit.op(Op::Shr), terms, (fit.bits / 2).into());
+                own[1] = lanes.ir.op(Op::Add, &[own[1], high]);
+            }
             return;
         }
         for lane in 0..span.lanes {
@@ -227,11 +287,10 @@ impl Scheme for Fold {
             return totals.copy_from_slice(running);
         }
         let ty = lanes.ir.ty(totals[0]);
-        let mut parts = Values::from_slice(running);
-        if let (Op::Add, Some(Fit { bits, extend })) = (self.op, self.fit) {
-            // Twice the bits hold the sum of the 256 lanes that there are at most.
-            parts.iter_mut().for_each(|part| *part = lanes.resize(*part, 2 * bits, extend));
-        }
+        let parts = match (self.op, self.fit) {
+            (Op::Add, Some(fit)) => self.widened(lanes, running, fit),
+            _ => running.into(),
+        };
         let block = lanes.reduce(self.lane_op(), &parts);
         let block = self.fit.map_or(block, |fit| lanes.resize(block, ty.bits(), fit.extend));
         totals[0] =

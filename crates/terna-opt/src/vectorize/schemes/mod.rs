@@ -9,7 +9,7 @@ mod winner;
 use terna_expr::Node;
 use terna_ir::{Op, Value, Values};
 
-pub use self::cursor::Cursor;
+pub use self::cursor::{Cursor, Packed, TRAY_BYTES};
 pub use self::fold::Fold;
 pub use self::previous::Previous;
 pub use self::winner::Winner;
@@ -33,8 +33,8 @@ pub trait Scheme {
     /// Moves the inputs to the narrowest lanes that hold them, and allows for that elsewhere.
     fn narrow(&mut self, narrower: &mut Narrower<'_>);
 
-    /// The most vectors that a block may have, for each of `copies` that are run side by side.
-    fn longest_block(&self, _copies: u16) -> Option<u32> {
+    /// The most iterations that a block of `stage` may have.
+    fn longest_block(&self, _stage: Stage) -> Option<u32> {
         None
     }
 
@@ -150,6 +150,10 @@ impl Roles {
             .chain(cursors)
             .map(|(state, step)| (body.states[state].current, step))
             .collect()
+    }
+
+    pub fn packed_stores(&self) -> impl Iterator<Item = &Packed> {
+        self.cursors.iter().flat_map(|cursor| &cursor.stores)
     }
 
     /// The states that vector code knows only from the lane before.

@@ -53,8 +53,8 @@ impl Scheme for Winner {
         }
     }
 
-    fn longest_block(&self, copies: u16) -> Option<u32> {
-        self.searches().then_some(VECTORS_IN_BLOCK / u32::from(copies))
+    fn longest_block(&self, stage: Stage) -> Option<u32> {
+        self.searches().then_some(VECTORS_IN_BLOCK / u32::from(stage.copies))
     }
 
     fn is_idempotent(&self) -> bool {
