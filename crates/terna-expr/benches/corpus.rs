@@ -1,4 +1,4 @@
-//! Times the library on the first column of a file, for `bench/expressions.py`.
+//! Times the library on the first column of a file, for `bench/expressions/compare.py`.
 //!
 //!     corpus simplify|prove FILE PASSES
 //!

@@ -28,14 +28,16 @@ pub enum Def<'a> {
     Apply(Op, &'a [Node]),
 }
 
+/// A tag of its own is quicker to test than one that is hidden in the operator.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 enum Stored {
     /// An index into `Graph::declared`.
     Variable(u32),
     Constant(u64),
     Apply {
-        op: Op,
         count: u8,
+        op: Op,
         operands: [Node; 3],
     },
 }

@@ -89,7 +89,7 @@ impl Algebra {
         // The fewer samples there are to guide a search, the less likely it is to succeed.
         let mut fuel = match self.witnesses(given) {
             _ if !self.assumptions.is_empty() => 24,
-            Samples::ALL => 12,
+            Samples::ALL => 8,
             0 => 2,
             _ => 4,
         };

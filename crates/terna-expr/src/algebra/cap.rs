@@ -5,7 +5,7 @@
 use super::{Algebra, Form, Given, Id, Linear, Samples, Term, Value};
 
 /// The atoms that one search may look at.
-const REACH: u32 = 8;
+const REACH: u32 = 4;
 
 /// A place inside a value. Once `context + factor*(what is in the place)` is zero or more, it makes
 /// no difference what is there. The context is only written out when samples suggest a proof.

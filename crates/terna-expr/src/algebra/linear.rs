@@ -17,7 +17,7 @@ pub(super) struct Term {
 /// Terms in order of rank, none of them zero, plus a constant.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Linear {
-    pub(super) terms: SmallVec<[Term; 6]>,
+    pub(super) terms: SmallVec<[Term; 4]>,
     pub(super) offset: i128,
 }
 

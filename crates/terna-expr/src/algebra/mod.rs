@@ -131,6 +131,7 @@ impl Not for Cond {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 enum Form {
     /// Terms with no common factor, the first of them positive.
     Sum,

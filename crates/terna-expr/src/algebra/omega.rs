@@ -4,6 +4,8 @@
 //! If that solution does not extend to the eliminated variable, the dark shadow and then the thin
 //! slices between the two shadows are tried.
 
+use smallvec::SmallVec;
+
 use crate::facts::gcd;
 
 /// The work allowed ran out, or a number grew too large.
@@ -85,8 +87,11 @@ impl System {
             origin[0] = 1;
             return Ok(Some(origin));
         }
-        let is_equation =
-            |row: &&[i64]| self.rows().any(|other| other.iter().zip(*row).all(|(&a, &b)| a == -b));
+        let is_equation = |row: &&[i64]| {
+            let lead = row.iter().rposition(|&factor| factor != 0).unwrap_or(0);
+            let mut alike = self.rows().filter(|other| other[lead] == -row[lead]);
+            alike.any(|other| other.iter().zip(*row).all(|(&a, &b)| a == -b))
+        };
         let (column, equation) =
             match self.rows().filter(|_| self.may_have_equation).find(is_equation) {
                 Some(row) => {
@@ -99,14 +104,7 @@ impl System {
                     }
                     (column, Some(row))
                 }
-                None => (
-                    (1..self.width)
-                        .filter_map(|column| Some((self.price(column)?, column)))
-                        .min()
-                        .ok_or(GaveUp)?
-                        .1,
-                    None,
-                ),
+                None => (self.cheapest_column().ok_or(GaveUp)?, None),
             };
         for dark in [false, true] {
             match self
@@ -125,14 +123,22 @@ impl System {
         self.search_slices(column, fuel)
     }
 
-    /// Whether eliminating the column loses precision, and how many rows it adds.
-    fn price(&self, column: usize) -> Option<(bool, i32)> {
-        let (mut lower, mut upper, mut steep) = (0, 0, [false; 2]);
-        for factor in self.rows().map(|row| row[column]) {
-            (lower, upper) = (lower + i32::from(factor < 0), upper + i32::from(factor > 0));
-            steep = [steep[0] | (factor < -1), steep[1] | (factor > 1)];
+    /// The column whose elimination adds the fewest rows, among those that lose no precision if
+    /// there are any.
+    fn cheapest_column(&self) -> Option<usize> {
+        // For each column and sign, how many factors there are, and how many of them exceed 1.
+        let mut tallies = SmallVec::<[[[i32; 2]; 2]; 32]>::from_elem([[0; 2]; 2], self.width);
+        for row in self.rows() {
+            for (tally, &factor) in tallies.iter_mut().zip(row).filter(|cell| *cell.1 != 0) {
+                let [all, steep] = &mut tally[usize::from(factor > 0)];
+                (*all, *steep) = (*all + 1, *steep + i32::from(factor.abs() > 1));
+            }
         }
-        (lower + upper > 0).then_some((steep[0] && steep[1], lower * upper - lower - upper))
+        let price = |&column: &usize| {
+            let [[lower, steep_lower], [upper, steep_upper]] = tallies[column];
+            (steep_lower > 0 && steep_upper > 0, lower * upper - lower - upper)
+        };
+        (1..self.width).filter(|&column| tallies[column] != [[0; 2]; 2]).min_by_key(price)
     }
 
     /// The system without the column, or `None` if that plainly has no solution.
@@ -142,29 +148,33 @@ impl System {
         equation: Option<&[i64]>,
         dark: bool,
     ) -> Result<Option<System>, GaveUp> {
-        let mut shadow =
-            System { may_have_equation: self.may_have_equation, ..System::new(self.width - 1) };
-        self.rows()
-            .filter(|row| row[column] == 0)
-            .for_each(|row| shadow.cells.extend_from_slice(row));
+        let cells = Vec::with_capacity(self.cells.len() + 2 * self.width);
+        let mut shadow = System { width: self.width, cells, may_have_equation: equation.is_some() };
+        let [mut lowers, mut uppers] = [(); 2].map(|()| SmallVec::<[&[i64]; 8]>::new());
+        for row in self.rows() {
+            match row[column] {
+                ..0 => lowers.push(row),
+                0 => shadow.cells.extend_from_slice(row),
+                _ => uppers.push(row),
+            }
+        }
         let defines = |row: &[i64]| {
             equation.is_none_or(|equation| {
                 row.iter().zip(equation).all(|(&a, &b)| a == b * row[column] * equation[column])
             })
         };
-        let mut combined = smallvec::SmallVec::<[i64; 32]>::from_elem(0, self.width);
-        for lower in self.rows().filter(|row| row[column] < 0) {
-            for upper in self.rows().filter(|row| row[column] > 0) {
+        let mut combined = SmallVec::<[i64; 32]>::from_elem(0, self.width);
+        for lower in lowers {
+            for &upper in &uppers {
                 let (a, b) = (i128::from(upper[column]), i128::from(-lower[column]));
                 if !(b == 1 && defines(lower) || a == 1 && defines(upper) || equation.is_none()) {
                     continue;
                 }
-                for (index, cell) in combined.iter_mut().enumerate() {
-                    let margin = if dark && index == 0 { (a - 1) * (b - 1) } else { 0 };
-                    *cell = checked(
-                        (a * i128::from(lower[index]) + b * i128::from(upper[index]))
-                            .saturating_add(margin),
-                    )?;
+                for ((cell, &low), &up) in combined.iter_mut().zip(lower).zip(upper) {
+                    *cell = checked(a * i128::from(low) + b * i128::from(up))?;
+                }
+                if dark {
+                    combined[0] = checked(i128::from(combined[0]) + (a - 1) * (b - 1))?;
                 }
                 if !shadow.add(&mut combined) {
                     return Ok(None);
