@@ -105,18 +105,16 @@ impl Additions<'_, '_> {
         }
     }
 
-    /// The name of a table that has, for each choice among eight lanes, their numbers side by side.
+    /// The name of a table with the numbers of the lanes in each choice among eight, four bits each.
     fn packings(&mut self) -> String {
         let name = "terna.packings";
         self.declare(name, || {
-            let numbers = |chosen: u32| {
-                (0..8).filter(move |lane| chosen >> lane & 1 == 1).chain([0; 8]).take(8)
+            let entry = |chosen: u32| {
+                let lanes = (0..8).rev().filter(|lane| chosen >> lane & 1 == 1);
+                format!("i32 {}", lanes.fold(0, |digits, lane| digits << 4 | lane))
             };
-            let all: Vec<String> = (0..256).flat_map(numbers).map(|n| format!("i32 {n}")).collect();
-            format!(
-                "@{name} = private unnamed_addr constant [2048 x i32] [{}], align 32",
-                all.join(", ")
-            )
+            let entries: Vec<String> = (0..256).map(entry).collect();
+            format!("@{name} = private unnamed_addr constant [256 x i32] [{}]", entries.join(", "))
         });
         format!("@{name}")
     }

@@ -341,6 +341,13 @@ impl Emitter<'_, '_, '_> {
     /// Packs a register at a time, by a shuffle from a table. Without AVX-512, LLVM would make a
     /// branch for each lane of its own packed store.
     fn pack_overrunning(&mut self, address: &Operand, value: &Operand, mask: &Operand) -> String {
+        // AVX2 shuffles a lane of 64 bits as two of 32.
+        if value.ty.bits() == 64 && value.ty.elem != Elem::Ptr {
+            let halves = Type::I32.with_lanes(2 * value.ty.lanes);
+            let value = self.step(halves, &format!("bitcast {value} to {}", spell(halves)));
+            let mask = self.pick(halves.condition(), mask, |at| at / 2);
+            return self.pack_overrunning(address, &value, &mask);
+        }
         let (count, size) = (value.ty.lanes.min(8), value.ty.lane().bytes());
         let (mut address, mut last) = (address.clone(), String::new());
         for start in (0..value.ty.lanes).step_by(count.into()) {
@@ -349,10 +356,14 @@ impl Emitter<'_, '_, '_> {
             });
             let bits = self.apply(Op::MaskBits, Type::I64, &[&mask]);
             let table = self.additions.packings();
-            let entry =
-                self.step(Type::PTR, &format!("getelementptr [8 x i32], ptr {table}, {bits}"));
-            let numbers = Type::I32.with_lanes(count);
-            let numbers = self.step(numbers, &format!("load {}, {entry}, align 4", spell(numbers)));
+            let entry = self.step(Type::PTR, &format!("getelementptr i32, ptr {table}, {bits}"));
+            // LLVM would load a vector of numbers one by one, and miss that this is a shuffle.
+            let (digits, ty) =
+                (self.step(Type::I32, &format!("load i32, {entry}")), Type::I32.with_lanes(count));
+            let digits = self.apply(Op::Broadcast, ty, &[&digits]);
+            let numbers =
+                self.step(ty, &plain(Op::UShr, ty, &[&digits, &Operand::lanes(ty, |at| 4 * at)]));
+            let numbers = self.binary(Op::And, &numbers, &Operand::constant(ty, 7));
             let mut packed = Operand::constant(value.ty, 0);
             for lane in 0..count {
                 let number = self.step(Type::I32, &format!("extractelement {numbers}, i32 {lane}"));

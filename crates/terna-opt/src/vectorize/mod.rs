@@ -128,11 +128,16 @@ fn objection(
     Analysis { body, plan, .. }: &Analysis,
     options: &Options,
 ) -> Option<&'static str> {
-    // A best value changes ever more seldom, but a loop such as a partition may store half the time.
-    let stores = || data.blocks.iter().any(|&block| function.may_write(block));
-    Some(if options.feeds_llvm && plan.is_conventional {
+    let insts = data.blocks.iter().flat_map(|&block| &function[block].insts);
+    let stores = insts.filter(|&&value| function[value].kind.writes_memory()).count();
+    // LLVM masks each of the stores that arms make to one element.
+    let puts = &plan.work.puts;
+    let merges_stores = puts.iter().all(|put| put.masks.is_empty())
+        && (1..stores).contains(&puts.iter().map(|put| put.values.len()).sum());
+    Some(if options.feeds_llvm && plan.is_conventional && !merges_stores {
         "LLVM vectorises such loops itself"
-    } else if options.feeds_llvm && !body.unsettled.is_empty() && stores() {
+    } else if options.feeds_llvm && !body.unsettled.is_empty() && stores > 0 {
+        // A best value changes ever more seldom, but a partition may store half the time.
         "nothing says that its state seldom changes, and LLVM's loop is faster if not"
     } else if plan.estimate.pays() {
         return None;

@@ -18,7 +18,7 @@ use super::forecast::Forecast;
 use super::lanes::Stage;
 use super::narrow::Narrower;
 use super::needs::Needs;
-use super::schemes::Roles;
+use super::schemes::{Roles, Winner};
 use super::terms::{Source, States, TermMap, Terms};
 use super::work::Work;
 use super::{Obstacle, Refusal};
@@ -33,7 +33,7 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     pub gates: Gates,
     pub estimate: Estimate,
-    /// Whether the loop has only reductions and stores of the kinds that LLVM vectorises.
+    /// Whether the loop has only reductions and stores of the kinds that LLVM vectorises as well.
     pub is_conventional: bool,
 }
 
@@ -72,8 +72,8 @@ fn attempt(body: &Body, terms: &mut Terms, options: &Options) -> Result<Plan, Ob
     planner.find_border()?;
     planner.plan_expectations()?;
     planner.plan_stores()?;
-    let is_conventional = planner.is_conventional();
     planner.narrow();
+    let is_conventional = planner.is_conventional();
     planner.plan_loads()?;
     let (stages, estimate) =
         cost::choose_stages(&planner.work, body, planner.terms, &options.target)?;
@@ -113,15 +113,13 @@ impl Planner<'_> {
 
     fn is_conventional(&self) -> bool {
         let Work { roles, stop, .. } = &self.work;
-        let is_counter =
-            |node| roles.counters.iter().any(|c| self.body.states[c.0].current == node);
-        let mut searches = roles.winners.iter().filter(|winner| winner.searches());
+        // LLVM adds up, and keeps positions, in lanes as wide as the result.
+        let is_plain = |winner: &Winner| winner.contest.is_some() && !winner.searches();
         stop.is_none()
             && !self.needs.may_hold_later
             && roles.cursors.is_empty()
-            && roles.folds.iter().all(|fold| !fold.is_in_order)
-            && searches
-                .all(|w| w.contest.is_none() && w.members.iter().all(|m| is_counter(m.payload)))
+            && roles.folds.iter().all(|fold| !fold.is_in_order && !fold.is_narrow_sum())
+            && roles.winners.iter().all(is_plain)
     }
 
     fn narrow(&mut self) {

@@ -135,6 +135,10 @@ impl Fold {
         running.chunks(2).map(restore).collect()
     }
 
+    pub fn is_narrow_sum(&self) -> bool {
+        self.addends.is_some()
+    }
+
     /// How many vectors it keeps for each that an iteration has.
     pub fn accumulators(&self) -> usize {
         1 + usize::from(self.wraps)
