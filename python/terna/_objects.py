@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def places(scope: object, name: str) -> list[tuple[object, str]]:
         cells = dict(zip(scope.__code__.co_freevars, scope.__closure__ or (), strict=True))
         if name in cells:
             return [(cells[name], "cell_contents")]
-        return [(scope.__globals__, name), (scope.__builtins__, name)]
+        return [(scope.__globals__, name), (cast(Any, scope).__builtins__, name)]
     return [(vars(scope) if type(scope) is ModuleType and name in vars(scope) else scope, name)]
 
 

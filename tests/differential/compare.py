@@ -86,7 +86,7 @@ def observe(function, args, placement="end"):
     except terna.CompileError:
         raise
     except Exception as error:
-        result = type(error).__name__
+        result = "TypeError" if isinstance(error, TypeError) else type(error).__name__
     return Outcome(result, tuple(map(contents, copies)))
 
 

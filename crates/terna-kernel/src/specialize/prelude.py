@@ -109,6 +109,8 @@ def isclose(a, b, relative, absolute):
 
 
 def sign(x):
+    if isinstance(x, np.bool):
+        raise TypeError("np.sign does not take a boolean")
     number = x.dtype.type
     return number(1) if x > 0 else x if x != x else number(np.int64(0) - (x < 0))
 

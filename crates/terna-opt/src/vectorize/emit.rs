@@ -48,8 +48,10 @@ pub fn emit(
 
     let mut params = ir.switch_to(resume);
     if plan.gates.retries {
+        let wait = params[types.len()];
+        params[types.len()] = ir.op_with(Op::Sub, wait, 1);
         ir.jump(header, &params);
-        count_down(&mut ir, blocks, entry, params[types.len()]);
+        count_down(&mut ir, blocks, entry, wait);
     } else {
         ir.jump(header, &params[..types.len()]);
     }
@@ -99,7 +101,8 @@ pub fn emit(
     ir.jump(resume, &states);
 }
 
-/// Makes the scalar loop go to `entry` after `wait` trips.
+/// Makes the scalar loop go to `entry` after `wait` trips. It counts those left after the current
+/// one, since testing a sign needs no comparison.
 fn count_down(ir: &mut Builder<'_>, blocks: &[Block], entry: Block, wait: Value) {
     let header = blocks[0];
     let types: Vec<Type> = ir.function[header].params.iter().map(|&param| ir.ty(param)).collect();
@@ -112,7 +115,7 @@ fn count_down(ir: &mut Builder<'_>, blocks: &[Block], entry: Block, wait: Value)
     let states = ir.switch_to(latch);
     let left = ir.op_with(Op::Sub, left, 1);
     let zero = ir.int(Type::I64, 0);
-    let goes_on = ir.op(Op::Lt, &[zero, left]);
+    let goes_on = ir.op(Op::Le, &[zero, left]);
     let edges = [(header, left), (entry, wait)]
         .map(|(to, last)| Edge::new(to, &[&states[..], &[last]].concat()));
     ir.exit(Exit::Branch(goes_on, edges, Hint::Likely));
