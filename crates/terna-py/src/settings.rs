@@ -32,6 +32,7 @@ impl Settings {
         let options = Options {
             fastmath,
             interruptible: true,
+            uninitialized_empty: true,
             backend,
             skip,
             tuning: None,

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use terna::kernel::{
-    self, Argument, ArgumentType, Array, ArrayType, DType, Explanation, Kernel, Options, Output,
-    Scalar, Script, Source,
+    self, Argument, ArgumentType, Array, ArrayType, Backend, DType, Explanation, Kernel, Options,
+    Output, Scalar, Script, Source,
 };
 
 fn compile(source: &str, arguments: &[Argument<'_>], options: &Options) -> Kernel {
@@ -340,4 +340,17 @@ fn a_decorators_fastmath_is_heeded() {
     let script = Script::parse(Source::new(source, "f.py")).unwrap();
     let has_fastmath = |name| script.options(&script.function(Some(name)).unwrap()).fastmath;
     assert_eq!(["f", "g"].map(has_fastmath), [true, false]);
+}
+
+#[test]
+fn memory_that_was_never_written_does_not_reach_rust() {
+    let source = "import numpy as np\ndef f(xs): return np.empty(3, np.uint8), np.empty_like(xs)";
+    let mut arguments = [Argument::from(&[7_u8, 7][..])];
+    // The interpreter fills such memory with junk.
+    let options = Options { backend: Backend::Interpreter, ..Options::default() };
+    let result = compile(source, &arguments, &options).call(&mut arguments).unwrap();
+    assert_eq!(Vec::from_iter(result.items().iter().map(Output::to_string)), ["[0 0 0]", "[0 0]"]);
+
+    let raw_only = compile(source, &arguments, &Options { uninitialized_empty: true, ..options });
+    assert!(raw_only.call(&mut arguments).unwrap_err().to_string().ends_with("no safe call"));
 }

@@ -85,7 +85,8 @@ impl Specializer<'_> {
             (model, (kind == "ones").then(|| self.scalar(Scalar::int(1)).into()), options)
         };
         let order = order.map(layout_of).transpose()?;
-        let service = if kind == "zeros" { Service::AllocateZeroed } else { Service::Allocate };
+        let is_zeroed = kind == "zeros" || (kind == "empty" && !self.options.uninitialized_empty);
+        let service = if is_zeroed { Service::AllocateZeroed } else { Service::Allocate };
         let new = if kind == name {
             let filled_with = fill.as_ref().filter(|_| kind == "full");
             let dtype = dtype_or(dtype, || filled_with.map_or(Ok(DType::F64), dtype_for))?;

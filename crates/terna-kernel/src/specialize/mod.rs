@@ -47,6 +47,8 @@ pub struct Options {
     pub interruptible: bool,
     /// Whether constants too keep their types where paths merge, as they do in Python.
     pub exact_merges: bool,
+    /// Whether `np.empty` leaves its memory as it finds it. Otherwise it gives zeros.
+    pub uninitialized_empty: bool,
 }
 
 /// Turns `kernel` into the IR, for one argument type for each of its parameters.

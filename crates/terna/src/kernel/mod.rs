@@ -79,6 +79,8 @@ pub struct Kernel {
     signature: Vec<ArgumentType>,
     interface: Interface,
     engine: Engine,
+    /// Whether it may read or give back memory that was never written.
+    uninitialized_empty: bool,
 }
 
 #[derive(Debug)]
@@ -169,7 +171,8 @@ impl Unit {
             Some(backend) => Engine::Native(backend.compile(&ir)?),
             None => Engine::Interpreted(Box::new(ir)),
         };
-        Ok((Kernel { signature, interface, engine }, remarks))
+        let uninitialized_empty = options.uninitialized_empty;
+        Ok((Kernel { signature, interface, engine, uninitialized_empty }, remarks))
     }
 }
 

@@ -12,6 +12,10 @@ pub struct Options {
     pub fastmath: bool,
     /// Whether long loops call the [interrupt hook](super::set_interrupt_hook) now and then.
     pub interruptible: bool,
+    /// Whether `np.empty` leaves its memory as it finds it, as NumPy's does, in place of giving
+    /// zeros. Safe Rust must not read such memory, so only [`call_raw`](super::Kernel::call_raw)
+    /// then runs the kernel.
+    pub uninitialized_empty: bool,
     /// What runs the code.
     pub backend: Backend,
     /// The passes to leave out, from among the [`pass_names`].
@@ -26,8 +30,8 @@ pub struct Options {
 
 impl Options {
     pub(super) fn front_end(&self) -> terna_kernel::Options {
-        let &Options { fastmath, interruptible, exact_merges, .. } = self;
-        terna_kernel::Options { fastmath, interruptible, exact_merges }
+        let &Options { fastmath, interruptible, exact_merges, uninitialized_empty, .. } = self;
+        terna_kernel::Options { fastmath, interruptible, exact_merges, uninitialized_empty }
     }
 
     pub(crate) fn passes(&self, target: Target) -> terna_opt::Options {

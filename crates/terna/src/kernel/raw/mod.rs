@@ -93,6 +93,10 @@ impl Kernel {
     /// The arguments as numbers and addresses, if they have the types that it was compiled for.
     #[inline]
     fn checked(&self, arguments: &mut [Argument<'_>]) -> Result<RawArguments, Exception> {
+        if self.uninitialized_empty {
+            let message = "a kernel that is compiled with `uninitialized_empty` has no safe call";
+            return Err(Exception::of_call("TypeError", message.into()));
+        }
         let captured = self.captured().iter().map(|&(_, ty)| ArgumentType::Array(ty));
         let expected = self.signature.iter().cloned().chain(captured);
         super::argument::check(expected, arguments)?;
