@@ -12,7 +12,8 @@ use crate::{ArrayType, DType, ExceptionClass, LONGEST_AXIS, Layout, Object, Root
 
 impl Specializer<'_> {
     /// Adds the parameters for an array that is passed in.
-    pub fn array_parameter(&mut self, ty: ArrayType) -> Val {
+    pub fn array_parameter(&mut self, ty: ArrayType) -> Attempt<Val> {
+        check_dimensions(ty.ndim.into())?;
         let root = self.int(Root::Input(self.interface.inputs.len()).word());
         self.interface.inputs.push(self.ir.function.params().len());
         self.has_vast_array |= ty.is_vast;
@@ -52,7 +53,7 @@ impl Specializer<'_> {
             }
         };
         self.ir.block = block;
-        Array { dtype: ty.dtype, is_writable: ty.is_writable, root, data, axes }.into()
+        Ok(Array { dtype: ty.dtype, is_writable: ty.is_writable, root, data, axes }.into())
     }
 
     /// The axes of an array without gaps, and its size in bytes.

@@ -110,7 +110,7 @@ impl Specializer<'_> {
             &Object::Array(id, ty) => match self.captured.get(&id) {
                 Some(array) => array.clone(),
                 None => {
-                    let array = self.array_parameter(ty);
+                    let array = self.array_parameter(ty)?;
                     self.interface.captured.push((id, ty));
                     self.captured.insert(id, array.clone());
                     array

@@ -58,7 +58,11 @@ pub struct Question(Vec<Val>, Misfit);
 
 /// The templates that took several tries to find, for each loop of each function. An inner loop
 /// is compiled on every try at an outer one, and would otherwise take exponential time.
-pub type Answers = FxHashMap<(ObjectId, usize), Vec<(Question, Templates)>>;
+pub type Answers = FxHashMap<LoopId, Vec<(Question, Templates)>>;
+
+/// A loop, by its function's definition and scope, and its position. The scope alone is not
+/// enough: the prelude and each host number their objects without regard to the others.
+type LoopId = (Option<Origin>, ObjectId, usize);
 
 /// A loop that is being compiled.
 struct Site<'s, 'c> {
@@ -160,7 +164,8 @@ impl Specializer<'_> {
     ) -> Attempt<Version> {
         let checkpoint = site.activation.checkpoint();
         let question = self.question(site, entry, &templates, misfit);
-        let key = (site.activation.callable.id, site.source.body.start);
+        let key =
+            (site.activation.first_origin, site.activation.callable.id, site.source.body.start);
         if let Some((_, answer)) =
             self.answers.get(&key).into_iter().flatten().find(|it| it.0 == question)
         {

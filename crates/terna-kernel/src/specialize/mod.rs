@@ -196,10 +196,7 @@ impl<'a> Specializer<'a> {
             ArgumentType::DType(dtype) => Val::Static(Object::DType(*dtype)),
             ArgumentType::Str(text) => Val::Static(Object::Str((**text).into())),
             ArgumentType::Scalar(ty) => Number::new(*ty, self.parameter(ty.dtype().ir())).into(),
-            ArgumentType::Array(ty) => {
-                allocate::check_dimensions(ty.ndim.into())?;
-                self.array_parameter(*ty)
-            }
+            ArgumentType::Array(ty) => self.array_parameter(*ty)?,
             ArgumentType::Tuple(items) => {
                 let items = items.iter().map(|item| with_stack(|| self.argument(item)));
                 Val::Compound(Form::Tuple, items.collect::<Attempt<_>>()?)

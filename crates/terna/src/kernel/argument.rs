@@ -146,7 +146,25 @@ impl Argument<'_> {
         }
     }
 
-    pub(super) fn add_to(&mut self, raw: &mut RawArguments) {
+    /// Whether code for `expected` is right for this. Code that assumes less is just as good.
+    fn fits(&self, expected: &ArgumentType) -> bool {
+        let (
+            ArgumentType::Array(expected),
+            Content::Array { dtype, shape, order, is_writable, .. },
+        ) = (expected, &self.0)
+        else {
+            return *expected == self.ty();
+        };
+        let has_layout = match expected.layout {
+            Layout::Narrow(width) => *order == Layout::C && shape.last() == Some(&width.into()),
+            layout => layout.admits(*order),
+        };
+        (expected.dtype, usize::from(expected.ndim)) == (*dtype, shape.len())
+            && (*is_writable || !expected.is_writable)
+            && has_layout
+    }
+
+    pub(super) fn add_to(&self, raw: &mut RawArguments) {
         match &self.0 {
             Content::Default | Content::None => {}
             Content::Scalar(scalar) => raw.scalar(scalar.bits()),
@@ -199,19 +217,9 @@ pub(super) fn check(
     if count != given {
         return refuse(format!("the kernel was compiled for {count} arguments, not {given}"));
     }
-    for (position, (expected, given)) in
-        (1..).zip(expected.zip(arguments.iter().map(Argument::narrowest_ty)))
-    {
-        let fits = match (&expected, &given) {
-            // Code that assumes less is just as good.
-            (ArgumentType::Array(expected), ArgumentType::Array(given)) => {
-                (expected.dtype, expected.ndim) == (given.dtype, given.ndim)
-                    && expected.is_writable <= given.is_writable
-                    && expected.layout.admits(given.layout)
-            }
-            _ => expected == given,
-        };
-        if !fits {
+    for (position, (expected, argument)) in (1..).zip(expected.zip(arguments)) {
+        if !argument.fits(&expected) {
+            let given = argument.narrowest_ty();
             return refuse(format!("argument {position} was compiled as {expected}, not {given}"));
         }
     }

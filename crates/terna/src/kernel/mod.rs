@@ -19,7 +19,25 @@
 //! ```
 //!
 //! A [`Script`] is a file of such functions. A program that has a Python of its own makes each
-//! [`Callable`] itself with [`parse`], and is their [`Host`].
+//! [`Callable`] itself with [`parse`], and is their [`Host`]:
+//!
+//! ```
+//! use terna::kernel::{self, Callable, Host, Kernel, Object, ObjectId, Options, Scalar, Source};
+//!
+//! struct Globals;
+//!
+//! impl Host for Globals {
+//!     fn lookup(&mut self, _scope: ObjectId, name: &str) -> Option<Object> {
+//!         (name == "RATE").then_some(Object::Scalar(Scalar::int(21)))
+//!     }
+//! }
+//!
+//! let definition = kernel::parse(Source::new("def double(): return 2 * RATE", "double.py"))?;
+//! let double = Callable { id: ObjectId(0), definition, defaults: Vec::new() };
+//! let double = Kernel::compile(&double, &[], &mut Globals, &Options::default())?;
+//! assert_eq!(double.call(&mut [])?.get(), Some(42));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod argument;
 mod array;

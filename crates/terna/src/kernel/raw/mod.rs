@@ -101,7 +101,7 @@ impl Kernel {
         let expected = self.signature.iter().cloned().chain(captured);
         super::argument::check(expected, arguments)?;
         let mut raw = RawArguments::new();
-        arguments.iter_mut().for_each(|argument| argument.add_to(&mut raw));
+        arguments.iter().for_each(|argument| argument.add_to(&mut raw));
         Ok(raw)
     }
 
