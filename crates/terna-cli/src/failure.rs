@@ -5,6 +5,9 @@ use std::io::{self, Write};
 
 use clap::builder::styling::AnsiColor;
 
+/// The status for a fault in Terna: `EX_SOFTWARE` of `sysexits.h`.
+const FAULT_STATUS: u8 = 70;
+
 /// Why a command stopped.
 pub enum Failure {
     /// The command line was wrong, or asked only for help.
@@ -17,6 +20,8 @@ pub enum Failure {
     Status(u8),
     /// The results could not be written.
     Output(io::Error),
+    /// Terna itself is at fault.
+    Fault(terna::Fault),
 }
 
 impl Failure {
@@ -31,6 +36,10 @@ impl Failure {
             Failure::Usage(usage) => {
                 let _ = usage.print();
                 return usage.exit_code() as u8;
+            }
+            Failure::Fault(fault) => {
+                complain(fault);
+                return FAULT_STATUS;
             }
             Failure::Status(status) => return status,
             Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return 0,

@@ -11,6 +11,7 @@ use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
+use terna::Fault;
 
 use crate::failure::Failure;
 
@@ -36,19 +37,37 @@ enum Command {
 
 /// Runs the command line `args`, whose first word is the program, and gives the exit status.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    Fault::silence_panics();
+    status_of(|| dispatch(args))
+}
+
+/// Runs a command, and reports how it failed if it did.
+fn status_of(command: impl FnOnce() -> Result<(), Failure>) -> u8 {
+    let result = Fault::catch(command).unwrap_or_else(|fault| Err(Failure::Fault(fault)));
+    result.map_or_else(Failure::report, |()| 0)
+}
+
+fn dispatch(args: impl IntoIterator<Item = OsString>) -> Result<(), Failure> {
     let args = expressions::protect_negations(kernels::protect_numbers(args));
-    let result = match Command::try_parse_from(args) {
+    match Command::try_parse_from(args) {
         Ok(Command::Expressions(command)) => command.run(),
         Ok(Command::Kernels(command)) => command.run(),
         Ok(Command::Llvm(command)) => command.run(),
         Ok(Command::Completions { shell }) => completions(shell),
         Err(usage) => Err(Failure::Usage(usage)),
-    };
-    result.map_or_else(Failure::report, |()| 0)
+    }
 }
 
 fn completions(shell: Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "terna", &mut script);
     io::stdout().write_all(&script).map_err(Failure::Output)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_panic_is_an_error_with_a_status_of_its_own() {
+        assert_eq!(super::status_of(|| panic!("on purpose")), 70);
+    }
 }

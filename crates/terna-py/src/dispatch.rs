@@ -9,9 +9,9 @@ use crate::arguments::{Call, Signature};
 use crate::boundary::{Classes, Frame};
 use crate::guard::Guards;
 use crate::host::Program;
-use crate::interrupt;
 use crate::results::{self, Explanation};
 use crate::settings::Settings;
+use crate::{catching, interrupt};
 
 /// A function, compiled for one signature and for the constants that it read.
 #[pyclass(frozen, module = "terna._terna")]
@@ -53,10 +53,10 @@ impl Specialization {
         frame: &mut Frame<'py>,
         nogil: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        match frame.run(py, &self.kernel, nogil) {
+        catching(|| match frame.run(py, &self.kernel, nogil) {
             Ok(output) => results::value(py, frame, output),
             Err(exception) => Err(raised(py, exception, &self.objects)?),
-        }
+        })
     }
 }
 
@@ -147,10 +147,10 @@ impl Dispatcher {
                 })?;
             let objects = Vec::from_iter(program.objects.into_iter().map(Bound::unbind));
             if push_captured(py, tuner.untuned(), &objects, &mut call.frame) {
-                let tuning = call
-                    .frame
-                    .tune(&tuner)
-                    .or_else(|exception| Err(raised(py, exception, &objects)?))?;
+                let tuning = catching(|| match call.frame.tune(&tuner) {
+                    Ok(tuning) => Ok(tuning),
+                    Err(exception) => Err(raised(py, exception, &objects)?),
+                })?;
                 let summary = tuning.to_string();
                 return dispatcher.compile(py, &call.signature, Some(tuning)).map(|_| summary);
             }

@@ -10,6 +10,8 @@ use pyo3::types::{PyBool, PyFloat, PyString, PyTuple};
 use terna::Diagnostic;
 use terna::expr::{self, Context, Number, Verdict};
 
+use crate::catching;
+
 pyo3::import_exception!(terna._errors, ExpressionError);
 
 /// Shows an error in the text that it came from, if there is one.
@@ -39,7 +41,7 @@ impl<'py> FromPyObject<'_, 'py> for Operand {
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Operand> {
         Ok(Operand(if let Ok(text) = value.cast::<PyString>() {
             let text = text.to_str()?;
-            text.parse().map_err(|error| failure(&error, Some(text)))?
+            catching(|| text.parse().map_err(|error| failure(&error, Some(text))))?
         } else if let Ok(expr) = value.cast::<Expr>() {
             expr.get().0.clone()
         } else if let Ok(truth) = value.cast::<PyBool>() {
@@ -68,7 +70,7 @@ impl<'py> FromPyObject<'_, 'py> for Operand {
 pub struct Expr(pub expr::Expr);
 
 fn call(name: &str, operands: impl IntoIterator<Item = expr::Expr>) -> PyResult<Expr> {
-    expr::Expr::call(name, operands).map(Expr).map_err(|error| failure(&error, None))
+    catching(|| expr::Expr::call(name, operands).map(Expr).map_err(|error| failure(&error, None)))
 }
 
 /// The methods of [`Expr`], with those for each binary operator and its reflection.
@@ -108,8 +110,8 @@ methods! {
     #[new]
     #[pyo3(signature = (value, r#type=None))]
     fn new(value: Operand, r#type: Option<&str>) -> PyResult<Expr> {
-        let typed = r#type.map_or(Ok(value.0.clone()), |name| value.0.of_type(name));
-        typed.map(Expr).map_err(|error| failure(&error, None))
+        let Some(name) = r#type else { return Ok(Expr(value.0)) };
+        catching(|| value.0.of_type(name).map(Expr).map_err(|error| failure(&error, None)))
     }
 
     /// Applies any function of the text form, such as `absd`, `uint8` or `ramp`.
@@ -165,7 +167,7 @@ methods! {
     }
 
     fn __bool__(&self) -> PyResult<bool> {
-        match Context::new().prove(&self.0) {
+        match catching(|| Ok(Context::new().prove(&self.0)))? {
             Ok(Verdict::True) => Ok(true),
             Ok(Verdict::False) => Ok(false),
             _ => Err(PyTypeError::new_err(format!(

@@ -8,10 +8,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyModule, PyString, PyTuple, PyType};
 use terna::kernel::{self, Callable, Host, Object, ObjectId, Source};
 
-use crate::CompileError;
 use crate::arguments::{MAX_NESTING, read_number};
 use crate::boundary::{self, Classes};
 use crate::guard::Guards;
+use crate::{CompileError, catching};
 
 /// The parsed text of one function.
 #[pyclass(frozen, module = "terna._terna")]
@@ -21,11 +21,12 @@ pub struct Definition(kernel::Definition);
 impl Definition {
     #[new]
     fn new(text: String, path: String, first_line: usize) -> PyResult<Definition> {
-        kernel::parse(Source { text, path, first_line }).map(Definition).map_err(compile_error)
+        let source = Source { text, path, first_line };
+        catching(|| kernel::parse(source).map(Definition).map_err(compile_error))
     }
 }
 
-pub fn compile_error(diagnostic: terna::Diagnostic) -> PyErr {
+fn compile_error(diagnostic: terna::Diagnostic) -> PyErr {
     CompileError::new_err(diagnostic.to_string())
 }
 
@@ -51,8 +52,10 @@ impl<'py> Program<'py> {
         let inspector = function.py().import("terna._objects")?;
         let (objects, guards) = Default::default();
         let mut program = Program { inspector, objects, guards, depth: 0, error: None };
-        let callable = program.callable(function)?;
-        let result = entry(&callable, &mut program);
+        let result = catching(|| {
+            let callable = program.callable(function)?;
+            Ok(entry(&callable, &mut program))
+        })?;
         match program.error.take() {
             Some(error) => Err(error),
             None => Ok((result.map_err(compile_error)?, program)),

@@ -16,13 +16,22 @@ mod settings;
 
 use std::ffi::OsString;
 
+use pyo3::exceptions::PySystemError;
 use pyo3::prelude::*;
+use terna::Fault;
 
 /// Compiling makes many small allocations, and this serves them faster than the system does.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pyo3::import_exception!(terna._errors, CompileError);
+
+/// Makes a panic in `work` a `SystemError`. PyO3's own `PanicException` is no `Exception`, so it
+/// would pass through a program's handlers.
+#[inline(always)]
+fn catching<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    Fault::catch(work).unwrap_or_else(|fault| Err(PySystemError::new_err(fault.to_string())))
+}
 
 /// Runs the `terna` command, and gives its exit status.
 #[pyfunction]
@@ -48,6 +57,8 @@ mod _terna {
 
     #[pymodule_init]
     fn init() {
+        // This module has its own copy of Rust's runtime, so no other module's panics are affected.
+        terna::Fault::silence_panics();
         terna::kernel::set_interrupt_hook(crate::interrupt::poll);
     }
 }

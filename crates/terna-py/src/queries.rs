@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use terna::expr::{self, Context, Point};
 
+use crate::catching;
 use crate::expr::{Expr, Operand, failure, number};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -38,16 +39,19 @@ fn ask<T>(
         }
         Some(many) => many.try_iter()?.collect::<PyResult<_>>()?,
     };
-    let mut context = SPARE.take().unwrap_or_default();
-    *context = context.with_fast_math(fast_math);
-    let answer = context.scoped(|context| {
-        for assumption in &assumptions {
-            with_expr(assumption, |condition| context.assume(condition))?;
-        }
-        with_expr(value, |expr| question(context, expr))
-    });
-    SPARE.set(Some(context));
-    answer
+    // A fault drops the context, which may be half changed.
+    catching(|| {
+        let mut context = SPARE.take().unwrap_or_default();
+        *context = context.with_fast_math(fast_math);
+        let answer = context.scoped(|context| {
+            for assumption in &assumptions {
+                with_expr(assumption, |condition| context.assume(condition))?;
+            }
+            with_expr(value, |expr| question(context, expr))
+        });
+        SPARE.set(Some(context));
+        answer
+    })
 }
 
 /// An equal expression that is no larger: text for text, and an `Expr` for an `Expr`.

@@ -6,6 +6,7 @@ use pyo3::types::PyTuple;
 use terna::kernel::{self, Exception, ExceptionClass, Output, ScalarType};
 
 use crate::boundary::Frame;
+use crate::catching;
 
 /// What a kernel returned.
 #[inline]
@@ -81,19 +82,19 @@ impl Explanation {
 
     /// The machine code, as text.
     #[getter]
-    fn assembly(&self) -> String {
-        self.0.assembly()
+    fn assembly(&self) -> PyResult<String> {
+        catching(|| Ok(self.0.assembly()))
     }
 
     /// A page that links the source to the decisions, the IR and the machine code.
     #[getter]
-    fn html(&self) -> String {
-        self.0.html()
+    fn html(&self) -> PyResult<String> {
+        catching(|| Ok(self.0.html()))
     }
 
     /// The page in a frame, which keeps its styles apart from a notebook's.
     fn _repr_html_(&self, py: Python<'_>) -> PyResult<String> {
-        let page = py.import("html")?.call_method1("escape", (self.0.html(),))?;
+        let page = py.import("html")?.call_method1("escape", (self.html()?,))?;
         let style = "width: 100%; height: 36em; border: 0";
         Ok(format!(r#"<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>"#))
     }

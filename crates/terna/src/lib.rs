@@ -12,11 +12,13 @@
 pub mod builder;
 pub mod cc;
 mod diagnostic;
+mod fault;
 pub mod kernel;
 pub mod llvm;
 mod output;
 
 pub use diagnostic::Diagnostic;
+pub use fault::Fault;
 pub use output::write_whole;
 pub use terna_expr as expr;
 

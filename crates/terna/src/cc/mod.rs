@@ -11,10 +11,10 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::{env, fs, panic};
+use std::{env, fs};
 
 use self::job::{Job, LAST_PASS_DONE};
-use crate::llvm;
+use crate::{Fault, llvm};
 
 /// The names under which clang is looked for, best first.
 const CLANGS: [&str; 5] = ["clang-22", "clang-21", "clang-20", "clang-19", "clang"];
@@ -156,8 +156,7 @@ impl Compiler {
             // Only the comment that names the source can be anything but ASCII.
             let optimise = || llvm::optimize(&String::from_utf8_lossy(&bytes), &self.options);
             // A fault in Terna is no reason to fail a build that clang has finished.
-            let module =
-                panic::catch_unwind(optimise).map_err(|_| Setback::harmless("a fault in Terna"))?;
+            let module = Fault::catch(optimise).map_err(Setback::harmless)?;
             modules.push(module.map_err(Setback::harmless)?);
         }
         if modules.iter().all(|module| module.changed.is_empty()) && !self.remarks {
