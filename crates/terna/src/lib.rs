@@ -7,7 +7,9 @@
 //! | Simplify or prove index arithmetic | [`expr`], which is also the small crate `terna-expr` |
 //! | Optimise LLVM IR, or stand in for clang | [`llvm`], [`cc`] |
 //!
-//! None of this needs `unsafe`.
+//! None of this needs `unsafe`. The raw calls are for a host that holds its own arrays, as Python does.
+
+#![warn(missing_debug_implementations)]
 
 pub mod builder;
 pub mod cc;

@@ -17,6 +17,7 @@ use terna_llvm::{Body, Definition, Error, Lifted, Module, Rewrite};
 use terna_opt::{PIPELINE, Pass, Verdict};
 
 use crate::Diagnostic;
+pub use crate::kernel::pass_names;
 
 const VECTORIZE: &str = "vectorize";
 /// The passes that bring a loop into the form that the vectoriser reads, and tidy up after it.
@@ -43,13 +44,6 @@ impl Default for Options {
     fn default() -> Options {
         Options { passes: vec![VECTORIZE], target: None, force: false, rewrite_all: false }
     }
-}
-
-/// The passes that can be chosen, in the order in which they first run.
-pub fn pass_names() -> Vec<&'static str> {
-    let mut seen = BTreeSet::new();
-    let optional = PIPELINE.iter().filter(|pass| !pass.is_required);
-    optional.map(|pass| pass.name).filter(|&name| seen.insert(name)).collect()
 }
 
 /// An optimised module.

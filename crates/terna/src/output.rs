@@ -5,6 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 
 /// Makes `contents` the contents of the file at `path`. If that fails, the file is as it was.
+///
+/// ```
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("answer.txt");
+/// terna::write_whole(&path, b"42")?;
+/// assert_eq!(std::fs::read(path)?, b"42");
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {

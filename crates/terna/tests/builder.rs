@@ -132,6 +132,10 @@ fn mistakes_are_errors_at_the_callers_line() {
         mistake(|f| f.ret(&[Builder::new("other").scalar(DType::I64)])),
         "this is a value of another function"
     );
+    assert_eq!(
+        mistake(|f| f.for_range(0, 9, |_| _ = f.compile(&Options::default()))),
+        "the function is compiled from inside one of its own bodies"
+    );
     let escape = |f: &Builder| {
         let last = Cell::new(f.scalar(DType::I64));
         f.for_range(0, 9, |i| last.set(i));

@@ -266,6 +266,10 @@ fn what_is_compiled_can_be_shared_and_errors_can_be_boxed() {
     fn is_shared<T: Send + Sync + std::fmt::Debug>() {}
     fn is_error<T: std::error::Error + Send + Sync + 'static>() {}
     is_shared::<(Kernel, Script, Explanation, Options, Array, kernel::Tuner, kernel::Value)>();
+    is_shared::<(Argument<'_>, kernel::RawArguments, kernel::Output, kernel::Tuning)>();
+    is_error::<<Backend as std::str::FromStr>::Err>();
+    is_error::<terna::Fault>();
+    is_error::<terna::cc::Error>();
     is_error::<kernel::Exception>();
     is_error::<kernel::ScriptError>();
     is_error::<terna::builder::BuildError>();

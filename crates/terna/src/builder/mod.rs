@@ -59,8 +59,9 @@ struct State {
     variables: Vec<Option<Value>>,
     /// Where `break` goes, for each loop that is open.
     exits: Vec<Target>,
-    /// Whether each body that was ever begun is still open, and which of them are.
+    /// Whether each body that was ever begun is still open.
     is_open: Vec<bool>,
+    /// The open bodies, outermost first.
     scopes: Vec<usize>,
     first_error: Option<BuildError>,
 }
@@ -135,22 +136,25 @@ impl Builder {
     }
 
     /// Compiles what has been built.
+    #[track_caller]
     pub fn compile(&self, options: &Options) -> Result<Kernel, BuildError> {
         Ok(self.unit(options)?.compile(options, |_, _| {})?.0)
     }
 
     /// Compiles what has been built, and says what was done to each loop and why not more.
+    #[track_caller]
     pub fn explain(&self, options: &Options) -> Result<Explanation, BuildError> {
         Ok(Explanation::of(self.unit(options)?, options)?)
     }
 
     /// Gets what has been built ready to be measured.
+    #[track_caller]
     pub fn tuner(&self, options: &Options) -> Result<Tuner, BuildError> {
         Ok(Tuner::of(self.unit(options)?, options)?)
     }
 
     #[track_caller]
-    pub(crate) fn unit(&self, options: &Options) -> Result<Unit, BuildError> {
+    fn unit(&self, options: &Options) -> Result<Unit, BuildError> {
         if self.0.borrow().scopes.len() > 1 {
             self.fail("the function is compiled from inside one of its own bodies");
         }

@@ -56,6 +56,12 @@ impl Setback {
 }
 
 /// A clang, with Terna in it.
+///
+/// ```no_run
+/// let compiler = terna::cc::Compiler::find()?;
+/// assert!(compiler.run(&["-O2", "-c", "nearest.c"].map(Into::into))?.success());
+/// # Ok::<(), terna::cc::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Compiler {
     /// The program.

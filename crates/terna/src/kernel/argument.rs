@@ -82,7 +82,8 @@ enum Content {
     Scalar(Scalar),
     /// A whole borrow, in C's order or Fortran's.
     Array {
-        data: *mut u8,
+        /// With its provenance exposed. A pointer would keep an argument from being sent.
+        address: usize,
         dtype: DType,
         shape: SmallVec<[usize; 4]>,
         order: Layout,
@@ -97,9 +98,9 @@ impl Argument<'_> {
     pub const DEFAULT: Self = Argument(Content::Default, PhantomData);
 
     fn slice<T: Element>(slice: *mut [T], is_writable: bool) -> Self {
-        let (data, shape) = (slice.cast(), smallvec![slice.len()]);
+        let (address, shape) = (slice.expose_provenance(), smallvec![slice.len()]);
         Argument(
-            Content::Array { data, dtype: T::DTYPE, shape, order: Layout::C, is_writable },
+            Content::Array { address, dtype: T::DTYPE, shape, order: Layout::C, is_writable },
             PhantomData,
         )
     }
@@ -168,8 +169,9 @@ impl Argument<'_> {
         match &self.0 {
             Content::Default | Content::None => {}
             Content::Scalar(scalar) => raw.scalar(scalar.bits()),
-            Content::Array { data, dtype, shape, order, .. } => {
-                raw.array(*data, shape, &packed_strides(*dtype, shape, *order));
+            Content::Array { address, dtype, shape, order, .. } => {
+                let data = std::ptr::with_exposed_provenance_mut(*address);
+                raw.array(data, shape, &packed_strides(*dtype, shape, *order));
             }
         }
     }
@@ -202,8 +204,8 @@ impl<'a, T: Element> From<&'a mut [T]> for Argument<'a> {
 impl<'a> From<&'a mut Array> for Argument<'a> {
     fn from(array: &'a mut Array) -> Self {
         let (dtype, shape, order) = (array.dtype(), array.shape().into(), array.order());
-        let data = array.bytes_mut().as_mut_ptr();
-        Argument(Content::Array { data, dtype, shape, order, is_writable: true }, PhantomData)
+        let address = array.bytes_mut().as_mut_ptr().expose_provenance();
+        Argument(Content::Array { address, dtype, shape, order, is_writable: true }, PhantomData)
     }
 }
 

@@ -60,8 +60,8 @@ struct Page<'a> {
 }
 
 impl Explanation {
-    /// A page with the source, the notes, the rules that fired, the IR after each pass and the machine code. Choosing a
-    /// line in any of them marks what it is linked to in the others.
+    /// A page with the source, the notes, the rules that fired, the IR after each pass and the
+    /// machine code. Choosing a line in any of them marks what it is linked to in the others.
     pub fn html(&self) -> String {
         let functions = self.kernel.interface.definitions.iter().map(|it| it.extent());
         let mut page = Page { explanation: self, excerpts: Vec::new() };

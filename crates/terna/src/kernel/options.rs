@@ -1,5 +1,6 @@
 //! How to compile a kernel.
 
+use std::fmt;
 use std::str::FromStr;
 
 use terna_ir::Target;
@@ -41,7 +42,7 @@ impl Options {
     }
 }
 
-/// The passes that may be left out, in the order in which they first run.
+/// The passes that may be chosen or left out, in the order in which they first run.
 pub fn pass_names() -> Vec<&'static str> {
     let mut names = Vec::new();
     for pass in PIPELINE.iter().filter(|pass| !pass.is_required) {
@@ -53,6 +54,13 @@ pub fn pass_names() -> Vec<&'static str> {
 }
 
 /// What runs a kernel.
+///
+/// ```
+/// use terna::kernel::Backend;
+///
+/// assert_eq!("interpreter".parse(), Ok(Backend::Interpreter));
+/// assert!(Backend::available().any(|backend| backend == Backend::Interpreter));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Backend {
     /// The back end that `TERNA_BACKEND` names, or else the fastest that this machine has.
@@ -100,15 +108,22 @@ impl Backend {
     }
 }
 
-impl FromStr for Backend {
-    type Err = String;
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
 
-    fn from_str(name: &str) -> Result<Backend, String> {
-        Backend::ALL.into_iter().find(|backend| backend.name() == name).ok_or_else(|| {
-            format!(
-                "`{name}` is not a back end; choose {}",
-                Backend::ALL.map(Backend::name).join(", ")
-            )
-        })
+/// A name that is not that of a [`Backend`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{}` is not a back end; choose {}", .0, Backend::ALL.map(Backend::name).join(", "))]
+pub struct ParseBackendError(String);
+
+impl FromStr for Backend {
+    type Err = ParseBackendError;
+
+    fn from_str(name: &str) -> Result<Backend, ParseBackendError> {
+        let backend = Backend::ALL.into_iter().find(|backend| backend.name() == name);
+        backend.ok_or_else(|| ParseBackendError(name.into()))
     }
 }

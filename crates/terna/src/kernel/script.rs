@@ -38,7 +38,7 @@ pub struct Script {
 }
 
 /// Why a script gives no kernel.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ScriptError {
     /// Something in its text is at fault.
     #[error(transparent)]
@@ -76,7 +76,8 @@ impl Script {
             ),
         }))
     }
-    /// The options that the decorator of one of its functions gives, as `@terna.jit(fastmath=True)` does.
+
+    /// The options that a function's decorator gives, as `@terna.jit(fastmath=True)` does.
     pub fn options(&self, function: &Callable) -> Options {
         Options { fastmath: self.module.has_fastmath(function), ..Options::default() }
     }
