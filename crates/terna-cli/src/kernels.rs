@@ -18,6 +18,7 @@ use terna::kernel::{
 use self::inputs::Input;
 use crate::failure::{Failure, note};
 use crate::progress::Progress;
+use crate::write;
 
 const ARGUMENTS: &str = "\
 An ARG is one of:
@@ -224,11 +225,6 @@ impl Loaded {
             ))),
         }
     }
-}
-
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    terna::write_whole(path, bytes)
-        .map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
 }
 
 fn raised(exception: kernel::Exception) -> Failure {

@@ -8,6 +8,7 @@ mod progress;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
@@ -62,6 +63,12 @@ fn completions(shell: Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "terna", &mut script);
     io::stdout().write_all(&script).map_err(Failure::Output)
+}
+
+/// Writes a file whole or not at all.
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    terna::write_whole(path, bytes)
+        .map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
 }
 
 #[cfg(test)]

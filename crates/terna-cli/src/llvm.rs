@@ -120,9 +120,7 @@ impl Opt {
             note(format_args!("{name}:{}: {remark}", remark.line));
         }
         match self.output.filter(|path| path != Path::new("-")) {
-            Some(path) => terna::write_whole(&path, output.text.as_bytes()).map_err(|error| {
-                Failure::input(format!("cannot write {}: {error}", path.display()))
-            }),
+            Some(path) => crate::write(&path, output.text.as_bytes()),
             None => io::stdout().write_all(output.text.as_bytes()).map_err(Failure::Output),
         }
     }

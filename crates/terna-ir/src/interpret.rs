@@ -84,7 +84,7 @@ impl Memory {
     fn serve(&mut self, service: Service, arg: u64) -> Result<u64, Fault> {
         Ok(match service {
             Service::Allocate | Service::AllocateZeroed if arg > Memory::LARGEST => 0,
-            Service::Allocate => self.allocate(vec![0xA5; arg as usize]),
+            Service::Allocate => self.allocate(vec![Memory::JUNK; arg as usize]),
             Service::AllocateZeroed => self.allocate(vec![0; arg as usize]),
             Service::Release if arg != 0 && self.allocations.remove(&arg).is_none() => {
                 return Err(Fault::OutOfBounds { address: arg, bytes: 0 });

@@ -3,7 +3,7 @@
 //! The function's parameters are 64-bit words:
 //!
 //! 1. The address of the *frame*, [`Interface::frame_words`] words that start as zeros. The first
-//!    counts down to the next poll for an interrupt. Each of the others holds the address of an
+//!    counts the work since the last poll for an interrupt. Each other holds the address of an
 //!    allocation or 0, so that the caller can free them however the function ends.
 //! 2. The arguments, with tuples flattened. A number is its bits. An array is the address of its
 //!    first element, its shape, and its strides in bytes. Other arguments take no words.
@@ -105,8 +105,7 @@ pub enum Shape {
     },
     /// A tuple, as the words of its items.
     Tuple(Vec<Shape>),
-    /// An integer of one of several types: the type's code, then
-    /// the value in 64 signed bits.
+    /// An integer of one of several types: the type's code, then the value in 64 signed bits.
     Integer,
     /// One of these: its position, then the words of each.
     Either(Vec<Shape>),

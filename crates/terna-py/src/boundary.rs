@@ -1,6 +1,6 @@
 //! Where NumPy's arrays and scalars meet compiled code. All of the crate's `unsafe` is here.
 
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "this is where arrays cross into Python")]
 
 use std::ffi::{c_int, c_long};
 use std::ptr;
@@ -165,12 +165,6 @@ pub struct Frame<'py> {
     arrays: SmallVec<[Bound<'py, PyUntypedArray>; 8]>,
 }
 
-/// Lets the arguments into a closure that runs on this same thread, but without the GIL.
-struct Detached<'a>(&'a mut RawArguments);
-
-// SAFETY: it holds numbers and addresses of array data, none of which belongs to Python.
-unsafe impl Send for Detached<'_> {}
-
 impl<'py> Frame<'py> {
     #[inline]
     pub fn new(classes: &'py Classes) -> Frame<'py> {
@@ -207,14 +201,13 @@ impl<'py> Frame<'py> {
         kernel: &Kernel,
         nogil: bool,
     ) -> Result<Output, Exception> {
-        let arguments = Detached(&mut self.raw);
-        let call = move || {
-            let arguments = arguments;
+        let arguments = &mut self.raw;
+        let mut call = move || {
             // SAFETY: the dispatcher picks the kernel by the types that were read together with
             // these addresses, shapes and strides. The frame's references keep the memory alive
             // and make `ndarray.resize` refuse. Threads that share an array race as they do in
             // NumPy's own loops.
-            unsafe { kernel.call_raw(arguments.0) }
+            unsafe { kernel.call_raw(arguments) }
         };
         if nogil { py.detach(call) } else { call() }
     }

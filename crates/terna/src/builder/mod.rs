@@ -138,7 +138,7 @@ impl Builder {
     /// Compiles what has been built.
     #[track_caller]
     pub fn compile(&self, options: &Options) -> Result<Kernel, BuildError> {
-        Ok(self.unit(options)?.compile(options, |_, _| {})?.0)
+        Ok(self.unit(options)?.compile(options)?.0)
     }
 
     /// Compiles what has been built, and says what was done to each loop and why not more.

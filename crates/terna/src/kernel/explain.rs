@@ -5,7 +5,7 @@ use std::fmt;
 
 use terna_ir::{Function, Origin};
 use terna_kernel::Interface;
-use terna_opt::{Remark, Verdict};
+use terna_opt::{Pass, Remark, Verdict};
 
 use super::{ArgumentType, Callable, Engine, Host, Kernel, Options, Place, Unit};
 use crate::Diagnostic;
@@ -136,17 +136,19 @@ fn notes(interface: &Interface, mut remarks: Vec<Remark>) -> Vec<Note> {
 impl Explanation {
     pub(crate) fn of(unit: Unit, options: &Options) -> Result<Explanation, terna_codegen::Error> {
         let (heading, mut stages) = (heading(&unit), vec![Listing::of("front end", &unit.ir)]);
-        let (kernel, mut remarks) = unit.compile_tracing(options, true, |pass, ir| {
+        let mut record = |pass: &Pass, ir: &Function| {
             let stage = Listing::of(pass.name, ir);
             if stages.last().is_none_or(|before| before.lines != stage.lines) {
                 stages.push(stage);
             }
-        })?;
+        };
+        let (kernel, mut remarks) = unit.compile_observed(options, Some(&mut record))?;
         let mut lines = Vec::new();
         remarks.retain(|remark| {
             let Verdict::Rewritten { rule } = remark.verdict else { return true };
-            lines
-                .extend((remark.origin != Origin::NONE).then(|| (rule.to_string(), remark.origin)));
+            if remark.origin != Origin::NONE {
+                lines.push((rule.to_string(), remark.origin));
+            }
             false
         });
         lines.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));

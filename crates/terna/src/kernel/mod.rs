@@ -116,7 +116,7 @@ impl Kernel {
         options: &Options,
     ) -> Result<Kernel, Diagnostic> {
         let unit = Unit::of(function, signature, host, options)?;
-        let compiled = unit.compile(options, |_, _| {});
+        let compiled = unit.compile(options);
         compiled.map(|(kernel, _)| kernel).map_err(|error| in_back_end(error, function))
     }
 
@@ -148,6 +148,9 @@ pub(crate) struct Unit {
     pub signature: Vec<ArgumentType>,
 }
 
+/// What is shown the IR after each pass.
+type Observer<'a> = &'a mut dyn FnMut(&Pass, &Function);
+
 impl Unit {
     fn of(
         function: &Callable,
@@ -161,30 +164,29 @@ impl Unit {
         Ok(Unit { ir, interface, signature: signature.to_vec() })
     }
 
-    /// Optimises and compiles, showing `observe` the IR after each pass.
-    pub fn compile(
-        self,
-        options: &Options,
-        observe: impl FnMut(&Pass, &Function),
-    ) -> Result<(Kernel, Vec<Remark>), terna_codegen::Error> {
-        self.compile_tracing(options, false, observe)
+    /// Optimises and compiles.
+    pub fn compile(self, options: &Options) -> Result<(Kernel, Vec<Remark>), terna_codegen::Error> {
+        self.compile_observed(options, None)
     }
 
-    /// The same, with a remark for each rule that fires if `trace` is set.
-    fn compile_tracing(
+    /// The same. If there is an observer, each rule that fires is remarked on too.
+    fn compile_observed(
         self,
         options: &Options,
-        trace: bool,
-        observe: impl FnMut(&Pass, &Function),
+        mut observer: Option<Observer<'_>>,
     ) -> Result<(Kernel, Vec<Remark>), terna_codegen::Error> {
         let Unit { mut ir, interface, signature } = self;
         let backend = options.backend.resolve()?;
         let target =
             backend.map_or_else(terna_codegen::host_target, terna_codegen::Backend::target);
-        let mut passes = terna_opt::Options { trace, ..options.passes(target) };
+        let mut passes = terna_opt::Options { trace: observer.is_some(), ..options.passes(target) };
         let tuning = options.tuning.as_ref();
         let mut remarks = tuning.map_or_else(Vec::new, |tuning| tuning.apply(&mut ir, &mut passes));
-        remarks.extend(terna_opt::optimize(&mut ir, &passes, observe));
+        remarks.extend(terna_opt::optimize(&mut ir, &passes, |pass, ir| {
+            if let Some(observe) = &mut observer {
+                observe(pass, ir);
+            }
+        }));
         let engine = match backend {
             Some(backend) => Engine::Native(backend.compile(&ir)?),
             None => Engine::Interpreted(Box::new(ir)),

@@ -172,7 +172,7 @@ impl Tuner {
         let backend =
             Some(options.backend).filter(|&it| it != Backend::Interpreter).unwrap_or_default();
         let options = Options { tuning: None, backend, ..options.clone() };
-        let (untuned, remarks) = unit.clone().compile(&options, |_, _| {})?;
+        let (untuned, remarks) = unit.clone().compile(&options)?;
         let has_vectors = remarks.iter().any(|it| matches!(it.verdict, Verdict::Vectorised { .. }));
         Ok(Tuner { unit, options, untuned, has_vectors, watcher: Watcher(Box::new(|_, _| {})) })
     }
@@ -243,7 +243,7 @@ impl Tuner {
 }
 
 fn compile(unit: Unit, options: &Options) -> Result<Kernel, Exception> {
-    let compiled = unit.compile(options, |_, _| {});
+    let compiled = unit.compile(options);
     Ok(compiled.map_err(|error| Exception::of_call("RuntimeError", error.to_string()))?.0)
 }
 
