@@ -45,3 +45,18 @@ def test_compaction_writes_just_what_is_chosen(backend, dtype, share):
     assert np.array_equal(places[:count], np.flatnonzero(xs))
     assert np.array_equal(values[:count], xs[xs > 0])
     assert (values[count:] == -1).all() and (places[count:] == -1).all()
+
+
+def total_from(xs, i):
+    result = 0
+    while i + 1000 < len(xs):
+        result += xs[i]
+        i += 1
+    return result
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("start", [2**63 - 1, 2**63 - 950, -(2**63), -(2**62)])
+def test_an_index_that_wraps_the_count_of_trips_is_checked(backend, start):
+    with pytest.raises(IndexError):
+        terna.Kernel(total_from, backend=backend)(np.ones(100, np.int64), start)

@@ -70,13 +70,15 @@ def converted(dtype, value=0):
 class Stores:
     """Stands for an array on the left of an assignment."""
 
-    def __init__(self, array):
-        self.array = array
+    def __init__(self, array, make_trips):
+        self.array, self.make_trips = array, make_trips
 
     def __setitem__(self, index, value):
         array = self.array
         if isinstance(array, np.ndarray) and array.flags.writeable:
-            array[index]  # a bad index is reported before a bad value
+            target = array[index]  # a bad index is reported before a bad value
+            if isinstance(target, np.ndarray):
+                self.make_trips(target.size)
             if not isinstance(value, np.ndarray):
                 value = converted(array.dtype.type, value)
         array[index] = value
@@ -150,17 +152,17 @@ def load(source, name="kernel"):
     """The function of this name in the module `source`, with a kernel's meaning."""
     trips = 0
 
-    def trip():
+    def make_trips(count=1):
         nonlocal trips
-        trips += 1
+        trips += count
         if trips > MAX_TRIPS:
             raise Unspecified
 
     names = {
         "_arithmetic": arithmetic,
         "_modelled": lambda function: CALLS.get(function, function),
-        "_Stores": Stores,
-        "_trip": trip,
+        "_Stores": partial(Stores, make_trips=make_trips),
+        "_trip": make_trips,
     }
     tree = ast.fix_missing_locations(Rewriter().visit(ast.parse(source)))
     exec(compile(tree, "<model>", "exec"), names)

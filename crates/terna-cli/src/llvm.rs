@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::{env, fs};
 
 use terna::cc::Compiler;
-use terna::llvm::{self, Target};
+use terna::llvm::{self, Cpu};
 
 use crate::failure::{Failure, note};
 
@@ -43,8 +43,8 @@ pub struct Opt {
     #[arg(long, value_name = "A,B", value_parser = passes)]
     passes: Option<Passes>,
     /// Optimise for this CPU, and not for each function's own
-    #[arg(long, value_name = "CPU", value_parser = target)]
-    target_cpu: Option<Target>,
+    #[arg(long, value_name = "CPU")]
+    target_cpu: Option<Cpu>,
     /// Transform wherever it is legal, even if it does not pay
     #[arg(long)]
     force: bool,
@@ -79,10 +79,6 @@ fn passes(list: &str) -> Result<Passes, String> {
     }
 }
 
-fn target(cpu: &str) -> Result<Target, &'static str> {
-    Target::from_cpu(cpu).ok_or("expected LLVM's name for a CPU, such as x86-64-v3 or znver4")
-}
-
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
@@ -110,7 +106,7 @@ impl Opt {
             .map_err(|e| Failure::input(format!("{name} is not UTF-8 text: {e}")))?;
         let options = llvm::Options {
             passes: self.passes.map_or(llvm::Options::default().passes, Vec::from),
-            target: self.target_cpu,
+            cpu: self.target_cpu,
             force: self.force,
             rewrite_all: self.rewrite_all,
         };

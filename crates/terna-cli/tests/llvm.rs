@@ -240,6 +240,27 @@ fn cc_leaves_the_code_of_other_functions_as_it_is() {
     }
 }
 
+#[test]
+fn cc_keeps_the_frame_of_a_recursive_function_small() {
+    if !support::has("clang-22") {
+        return;
+    }
+    let remarks = |result: &str| {
+        let source = format!(
+            "long peel(int *a, long n, int t) {{
+                long k = 0;
+                for (long i = 0; i < n; i++) if (a[i] > t) a[k++] = a[i];
+                return {result};
+            }}"
+        );
+        let sandbox = Sandbox::new(&[("a.c", source.as_bytes())]);
+        let mut command = sandbox.command(TERNA, "cc -O2 --target=x86_64 -mavx2 -S a.c");
+        text(&command.env("TERNA_REMARKS", "1").output().unwrap().stderr).to_owned()
+    };
+    assert!(remarks("k").contains("vectorised (compaction"));
+    assert!(remarks("k ? peel(a, k, t + 1) % 7 : 0").contains("may be recursive"));
+}
+
 #[cfg(unix)]
 #[test]
 fn cc_leaves_nothing_behind_when_it_is_stopped() {

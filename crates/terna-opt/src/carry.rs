@@ -109,9 +109,9 @@ impl Trip<'_> {
                 return None;
             }
             for edge in function[block].exit.edges() {
-                if edge.target == header {
-                    held.next.then_some(())?;
-                } else if self.loops.contains(self.id, edge.target) {
+                if edge.target == header && !held.next {
+                    return None;
+                } else if edge.target != header && self.loops.contains(self.id, edge.target) {
                     let all = arrivals.entry(edge.target).or_insert(held);
                     *all =
                         Held { current: all.current && held.current, next: all.next && held.next };
@@ -124,6 +124,7 @@ impl Trip<'_> {
     }
 
     /// How much greater `later` is on the next trip than `now` is on this one, if that is constant.
+    /// A value from outside the loop leads itself by nothing, at any depth.
     fn lead(&self, function: &Function, later: Value, now: Value, depth: u32) -> Option<i64> {
         let ty = function.ty(later);
         if ty.is_float() || ty != function.ty(now) || depth == 0 {
@@ -233,7 +234,8 @@ fn carry(
                 replacements
                     .insert(value, if element.is_fixed { latest } else { param(blocks[0]) });
             } else if element.sources.contains(&value) {
-                latest = function[value].args.get(1).copied().unwrap_or(value);
+                let is_store = function[value].kind == Kind::Store;
+                latest = if is_store { function[value].args[1] } else { value };
             }
         }
         let edges = function[block].exit.edges_mut().iter_mut();

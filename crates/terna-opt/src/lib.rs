@@ -75,6 +75,8 @@ pub struct Options {
     pub force: bool,
     /// Whether LLVM compiles the result. It has masked loads, and vectorises simple loops itself.
     pub feeds_llvm: bool,
+    /// Whether the function may be on the stack many times over, so that its frame must stay small.
+    pub may_recurse: bool,
     /// Whether to remark on each rule that the simplifier applies.
     pub trace: bool,
     /// The names of passes to leave out.
@@ -89,6 +91,7 @@ impl Options {
             mode: Mode::default(),
             force: false,
             feeds_llvm: false,
+            may_recurse: false,
             trace: false,
             skip: Vec::new(),
         }

@@ -9,10 +9,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::str::FromStr;
 
 use terna_expr::Mode;
-pub use terna_ir::Target;
-use terna_ir::{Function, Loop, Origin};
+use terna_ir::{Function, Loop, Origin, Target};
 use terna_llvm::{Body, Definition, Error, Lifted, Module, Rewrite};
 use terna_opt::{PIPELINE, Pass, Verdict};
 
@@ -32,7 +32,7 @@ pub struct Options {
     /// The passes to run, from [`pass_names`]. They run in the pipeline's order.
     pub passes: Vec<&'static str>,
     /// The machine to optimise for, in place of each function's own.
-    pub target: Option<Target>,
+    pub cpu: Option<Cpu>,
     /// Whether to transform wherever it is legal, even if it does not pay.
     pub force: bool,
     /// Whether to write every function anew, changed or not. This is for testing Terna.
@@ -42,7 +42,29 @@ pub struct Options {
 impl Default for Options {
     /// Only the vectoriser, since LLVM does the rest itself.
     fn default() -> Options {
-        Options { passes: vec![VECTORIZE], target: None, force: false, rewrite_all: false }
+        Options { passes: vec![VECTORIZE], cpu: None, force: false, rewrite_all: false }
+    }
+}
+
+/// A machine, parsed from LLVM's name for it.
+///
+/// ```
+/// assert!("x86-64-v3".parse::<terna::llvm::Cpu>().is_ok());
+/// ```
+#[derive(Clone, Debug)]
+pub struct Cpu(Target);
+
+/// A name that is not that of a [`Cpu`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected LLVM's name for a CPU, such as x86-64-v3 or znver4")]
+#[non_exhaustive]
+pub struct ParseCpuError;
+
+impl FromStr for Cpu {
+    type Err = ParseCpuError;
+
+    fn from_str(name: &str) -> Result<Cpu, ParseCpuError> {
+        Target::from_cpu(name).map(Cpu).ok_or(ParseCpuError)
     }
 }
 
@@ -164,7 +186,7 @@ impl<'a> Optimizer<'_, 'a> {
             return Ok(());
         }
 
-        let options = self.pass_options(definition)?;
+        let options = self.pass_options(definition, &body)?;
         let among =
             |loops: &BTreeSet<Loop>, id: Option<Loop>| id.is_some_and(|id| loops.contains(&id));
         let mut attempt = match is_loops_only {
@@ -196,14 +218,17 @@ impl<'a> Optimizer<'_, 'a> {
         Ok(())
     }
 
-    fn pass_options(&self, definition: &Definition<'a>) -> Result<terna_opt::Options, Error> {
-        let Options { passes, target, force, rewrite_all } = self.options;
+    fn pass_options(
+        &self,
+        definition: &Definition<'a>,
+        body: &Body<'_, 'a>,
+    ) -> Result<terna_opt::Options, Error> {
+        let Options { passes, cpu, force, rewrite_all } = self.options;
         let has = |key: &str| self.module.attribute(definition, key).is_some();
         if (has("optnone") && !rewrite_all) || has("naked") || has("presplitcoroutine") {
             return Err(Error::Unmodelled("it is not to be optimised"));
         }
-        let target = target
-            .clone()
+        let target = (cpu.clone().map(|Cpu(target)| target))
             .or_else(|| self.target_of(definition))
             .filter(|_| !has("noimplicitfloat"));
         let target =
@@ -222,6 +247,7 @@ impl<'a> Optimizer<'_, 'a> {
             mode,
             force: *force,
             feeds_llvm: true,
+            may_recurse: !has("norecurse") && body.makes_calls(),
             skip,
             ..terna_opt::Options::new(target)
         })

@@ -38,6 +38,7 @@ impl Specializer<'_> {
         match (op, operand) {
             (UnaryOp::Not, _) => self.truth(operand).map(|truth| Val::bool(self.not(truth))),
             (UnaryOp::UAdd, Val::Number(it)) if it.ty != ScalarType::Bool => Ok(operand.clone()),
+            (UnaryOp::UAdd, Val::Mixed(_)) => number(operand).map(Val::from),
             (UnaryOp::UAdd, _) => self.binary(Operator::Add, &zero, operand),
             (UnaryOp::USub, Val::Number(it)) if it.ty.is_float() => {
                 Ok(Number::new(it.ty, self.op(Op::Neg, &[it.value])).into())

@@ -176,6 +176,15 @@ impl<'a> Body<'_, 'a> {
         statements.any(|statement| matches!(statement.meaning, Meaning::Extremum(_)))
     }
 
+    /// Whether the function calls anything but intrinsics.
+    pub fn makes_calls(&self) -> bool {
+        self.statements.iter().any(|statement| {
+            let mut words = statement.tokens.clone().map(|token| self.spelling(token));
+            words.any(|word| matches!(word, "call" | "invoke"))
+                && !words.any(|word| word.starts_with("@llvm."))
+        })
+    }
+
     /// Why the loop's metadata puts it beyond a vectoriser's reach, if it does.
     pub fn vectorisation_ban(&self, id: Loop) -> Option<&'static str> {
         let properties = self.module.operands(self.loop_node(id)?);

@@ -73,8 +73,7 @@ pub fn emit(
     });
 
     ir.switch_to(entry);
-    let wanted = plan.work.roles.packed_stores().filter(|store| store.tray.is_some()).count();
-    trays.extend((trays.len()..wanted).map(|_| ir.scratch(TRAY_BYTES)));
+    trays.extend((trays.len()..plan.tray_count()).map(|_| ir.scratch(TRAY_BYTES)));
     let mut lanes = Lanes::new(ir, terms, body, &plan.work, &params, trays);
     for (index, &gate) in plan.gates.conditions.iter().enumerate() {
         let (holds, onward) = (lanes.at_entry(gate), lanes.ir.add_block([]));
@@ -179,7 +178,8 @@ impl Emitter<'_> {
         ir.branch(has_room, before.to(opening), before.to(after));
 
         ir.switch_to(opening);
-        // The last of several stages has too few trips left to fill a block.
+        // The last of several stages needs no blocks. Either the limit leaves it less than one
+        // iteration of the first, or it meets the same stop within that iteration.
         let block = stage.block.filter(|_| stage == self.plan.stages[0]);
         let block_end = block.map_or(end, |iterations| {
             let full = ir.op_with(Op::Add, totals.trip, i64::from(iterations) * stage.trips());

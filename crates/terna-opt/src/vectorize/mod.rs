@@ -80,6 +80,9 @@ fn vectorize(
     if let Some(reason) = objection(function, data, &analysis, options).filter(|_| !options.force) {
         return Err(refuse(reason));
     }
+    if options.may_recurse && analysis.plan.tray_count() > 0 {
+        return Err(refuse("compaction needs 8 KiB of stack, and the function may be recursive"));
+    }
     let closed = first_closed_gate(function, preheader, &mut analysis);
     let Analysis { body, plan, .. } = &analysis;
     if closed.is_some_and(|gate| gate < plan.gates.final_count) {
@@ -131,10 +134,7 @@ fn objection(
     let insts = data.blocks.iter().flat_map(|&block| &function[block].insts);
     let stores = insts.filter(|&&value| function[value].kind.writes_memory()).count();
     // LLVM masks each of the stores that arms make to one element.
-    let puts = &plan.work.puts;
-    let merges_stores = puts.iter().all(|put| put.masks.is_empty())
-        && (1..stores).contains(&puts.iter().map(|put| put.values.len()).sum());
-    Some(if options.feeds_llvm && plan.is_conventional && !merges_stores {
+    Some(if options.feeds_llvm && plan.is_conventional && !plan.merges(stores) {
         "LLVM vectorises such loops itself"
     } else if options.feeds_llvm && !body.unsettled.is_empty() && stores > 0 {
         // A best value changes ever more seldom, but a partition may store half the time.

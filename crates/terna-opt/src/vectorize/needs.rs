@@ -30,10 +30,12 @@ impl Needs {
         }
     }
 
+    /// Of limits that differ by a constant, keeps the least. It must not wrap where the others do
+    /// not, so the conditions must keep every limit above `-MARGIN`.
     fn limit(&mut self, trips: Linear) {
         let is_near = |known: &&mut Linear| {
             known.multiples == trips.multiples
-                && known.constant.abs_diff(trips.constant) < MARGIN as u64
+                && known.constant.abs_diff(trips.constant) < MOST_TRIPS as u64
         };
         match self.limits.iter_mut().find(is_near) {
             Some(known) => known.constant = known.constant.min(trips.constant),
@@ -79,9 +81,8 @@ impl Needs {
         let is_subscript = op == Op::ULt
             && (a.step.as_constant(), b.step.as_constant()) == (Some(1), Some(0))
             && terms.facts(starts[1]).signed().min >= 0;
-        let (test, sides) =
-            if is_subscript { (Op::Le, [terms.int(0), starts[0]]) } else { (op, starts) };
-        self.hold(terms.op(test, &sides));
+        let bound = if is_subscript { terms.int(MARGIN) } else { starts[1] };
+        self.hold(terms.op(op, &[starts[0], bound]));
         let falling = Linear::default().add(-1, &a.step);
         if closes {
             let gap = b.start.add(-1, &a.start).plus(-i64::from(is_strict));

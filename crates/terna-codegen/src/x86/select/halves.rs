@@ -27,8 +27,10 @@ impl Selector<'_> {
             (load.kind, load.ty.lanes, load.ty.bytes()) == (Kind::Load, 2 * per_half, 32)
                 && self.notes[source].epoch == self.notes[first].epoch
         };
-        let is_apt = !self.target.has_mask_registers() && lanes.iter().all(is_like_first);
-        let (low, high) = lanes.split_at(is_apt.then_some(per_half.into())?);
+        if self.target.has_mask_registers() || !lanes.iter().all(is_like_first) {
+            return None;
+        }
+        let (low, high) = lanes.split_at(per_half.into());
         let half_of = |&(source, lane): &(Value, u16)| (source, lane / per_half);
         let [lows, highs] = [low, high].map(|lanes| distinct(lanes.iter().map(half_of)));
         let spreads = lows.len() > 1 && lows.iter().all(|half| !highs.contains(half));

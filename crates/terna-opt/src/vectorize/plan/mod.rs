@@ -33,8 +33,20 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     pub gates: Gates,
     pub estimate: Estimate,
-    /// Whether the loop has only reductions and stores of the kinds that LLVM vectorises as well.
+    /// Whether the loop has only reductions and stores of the kinds that LLVM does equally well.
     pub is_conventional: bool,
+}
+
+impl Plan {
+    /// Whether the scalar loop's `stores` become fewer, none of which needs a mask.
+    pub fn merges(&self, stores: usize) -> bool {
+        let merged: usize = self.work.puts.iter().map(|put| put.values.len()).sum();
+        0 < merged && merged < stores && self.work.puts.iter().all(|put| put.masks.is_empty())
+    }
+
+    pub fn tray_count(&self) -> usize {
+        self.work.roles.packed_stores().filter(|store| store.tray.is_some()).count()
+    }
 }
 
 /// Plans the loop, leaving to the scalar loop the trips that do what vector code cannot.

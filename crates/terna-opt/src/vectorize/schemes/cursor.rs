@@ -80,11 +80,11 @@ impl Packed {
 
     /// Copies `count` values out of the tray: whole vectors, and then the rest under a mask.
     fn flush(&self, lanes: &mut Lanes<'_>, tray: Value, [done, count]: [Value; 2]) {
-        let (ty, lane, target) =
-            (lanes.terms.ty(self.value), self.lane(lanes.terms), self.target(lanes, done));
+        let (ty, lane) = (lanes.terms.ty(self.value), self.lane(lanes.terms));
+        let target = self.target(lanes, done);
         let width = COPY_BYTES / lane.bytes() as u16;
-        let [head, whole, rest] =
-            [1, 0, 0].map(|params| lanes.ir.add_block(vec![Type::I64; params]));
+        let head = lanes.ir.add_block([Type::I64]);
+        let [whole, rest] = [(); 2].map(|()| lanes.ir.add_block([]));
         let zero = lanes.ir.int(Type::I64, 0);
         lanes.ir.jump(head, &[zero]);
 
@@ -101,9 +101,10 @@ impl Packed {
         lanes.ir.jump(head, &[next]);
 
         lanes.ir.switch_to(rest);
-        let (number, left) = (Type::int(lane.bits()), lanes.ir.op(Op::Sub, &[count, copied]));
-        let (left, ramp) =
-            (lanes.resize(left, lane.bits(), Op::Extend), [0, 1].map(|n| lanes.ir.int(number, n)));
+        let left = lanes.ir.op(Op::Sub, &[count, copied]);
+        let left = lanes.resize(left, lane.bits(), Op::Extend);
+        let number = Type::int(lane.bits());
+        let ramp = [0, 1].map(|n| lanes.ir.int(number, n));
         let sides = [(Op::Ramp, &ramp[..]), (Op::Broadcast, &[left])]
             .map(|(op, args)| lanes.ir.typed_op(op, number.with_lanes(width), args));
         let mask = lanes.ir.op(Op::Lt, &sides);
@@ -141,21 +142,21 @@ impl Scheme for Cursor {
 
     fn advance(&self, lanes: &mut Lanes<'_>, span: Span, running: &mut [Value]) {
         let mask = lanes.value(self.guard, span);
-        self.stores
-            .iter()
-            .for_each(|store| store.pack(lanes, span, mask, [running[0], running[1]]));
+        let [done, count] = running else { unreachable!("a block keeps two counts") };
+        self.stores.iter().for_each(|store| store.pack(lanes, span, mask, [*done, *count]));
         let bits = lanes.ir.op(Op::MaskBits, &[mask]);
-        let count = lanes.ir.op(Op::CountOnes, &[bits]);
-        running[1] = lanes.ir.op(Op::Add, &[running[1], count]);
+        let chosen = lanes.ir.op(Op::CountOnes, &[bits]);
+        *count = lanes.ir.op(Op::Add, &[*count, chosen]);
     }
 
     fn close(&self, lanes: &mut Lanes<'_>, _: [Value; 2], running: &[Value], totals: &mut [Value]) {
+        let &[done, count] = running else { unreachable!("a block keeps two counts") };
         for store in &self.stores {
             if let Some(tray) = store.tray {
-                store.flush(lanes, lanes.trays[tray], [running[0], running[1]]);
+                store.flush(lanes, lanes.trays[tray], [done, count]);
             }
         }
-        totals[0] = lanes.ir.op(Op::Add, running);
+        totals[0] = lanes.ir.op(Op::Add, &[done, count]);
     }
 
     fn finish(

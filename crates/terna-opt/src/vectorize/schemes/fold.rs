@@ -106,12 +106,15 @@ impl Fold {
         let bits = |fit: Option<Fit>| fit.map_or(u32::MAX, |fit| fit.bits);
         let [one, few, many] =
             [1, FEWEST_ADDENDS, MOST_ADDENDS].map(|count| narrower.fit_times(&[term], count));
-        // No instruction shifts bytes.
+        // A sum that wraps needs a shift to be restored, and no instruction shifts bytes.
         self.wraps = (16..bits(few)).contains(&bits(one));
-        self.fit = if self.wraps { one } else { few };
-        let is_roomy = bits(self.fit) == if self.wraps { 32 } else { bits(many) };
-        self.addends = self.fit.map(|_| if is_roomy { MOST_ADDENDS } else { FEWEST_ADDENDS });
-        self.fit = if is_roomy && !self.wraps { many } else { self.fit };
+        let (fit, addends) = match self.wraps {
+            true if bits(one) == 32 => (one, MOST_ADDENDS),
+            true => (one, FEWEST_ADDENDS),
+            false if bits(few) == bits(many) => (many, MOST_ADDENDS),
+            false => (few, FEWEST_ADDENDS),
+        };
+        (self.fit, self.addends) = (fit, fit.map(|_| addends));
     }
 
     /// Sums that are twice as wide, which holds the total of the 256 lanes that there are at most.
