@@ -258,7 +258,7 @@ fn cc_keeps_the_frame_of_a_recursive_function_small() {
         text(&command.env("TERNA_REMARKS", "1").output().unwrap().stderr).to_owned()
     };
     assert!(remarks("k").contains("vectorised (compaction"));
-    assert!(remarks("k ? peel(a, k, t + 1) % 7 : 0").contains("may be recursive"));
+    assert!(remarks("k ? peel(a, k, t + 1) % 7 + k : 0").contains("may be recursive"));
 }
 
 #[cfg(unix)]
