@@ -47,7 +47,8 @@ fn split_index(function: &mut Function, value: Value, trap: Trap, preheader: Blo
     let (index, length) = (args[0], args[1]);
     let (position, is_inside) =
         position(&mut Builder { function, block: preheader, origin }, index, length);
-    function[preheader].insts.retain(|&other| other != position);
+    let last = function[preheader].insts.pop();
+    debug_assert_eq!(last, Some(position), "the choice is made last, and moves into the loop");
     function[value] = function[position].clone();
     let check = Inst::new(Kind::Check(trap), Type::VOID, &[is_inside, index, length]);
     function.add_inst(Inst { origin, ..check })

@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use crate::{after, fires};
+use crate::{after, fires, transform};
 
 const NEST: &str = "fn f(n: i64, k: i64) {
     jump -> outer(0:i64, 0:i64)
@@ -164,7 +164,7 @@ done:
 
 #[test]
 fn the_element_that_the_trip_before_loaded_or_stored_is_carried() {
-    let result = after("carry", RUNNING);
+    let result = transform(&RUNNING.parse().unwrap(), &["carry", "clean"], false).to_string();
     let (_, trip) = result.split_once("index.1").unwrap();
     assert_eq!(trip.matches("load").count(), 1, "{result}");
 }
