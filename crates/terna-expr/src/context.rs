@@ -155,7 +155,8 @@ impl Context {
             // bring together two that merge.
             let graph = &context.simplifier.graph;
             let is_join = |node: &&Node| matches!(graph.parts(**node), Some((Op::Concat, _)));
-            let has_joins = graph.ty(root).is_vector()
+            let has_joins = context.walk.has_joins()
+                && graph.ty(root).is_vector()
                 && context.walk.order().iter().filter(is_join).nth(1).is_some();
             Ok((result, has_joins))
         })
@@ -237,7 +238,7 @@ impl Context {
         let mut size = self.measure(root);
         let mut seen = SmallVec::<[Node; 4]>::new();
         let mut written = None;
-        'passes: while seen.len() < MAX_PASSES.max(MAX_WORK / (size + 256)) {
+        'passes: while seen.len() < MAX_PASSES || seen.len() < MAX_WORK / (size + 256) {
             if let Some(start) = seen.iter().position(|&earlier| earlier == root) {
                 // Whichever member of a cycle is given, the same one is given back.
                 let first =
@@ -249,7 +250,8 @@ impl Context {
             for strategy in [Strategy::Whole, Strategy::Cautious, Strategy::Rules] {
                 let steps = self.simplifier.trace.as_ref().map_or(0, Vec::len);
                 let mut lifter = self.lifter(strategy);
-                let result = match lifter.run() {
+                let lifted = if written.is_some() { lifter.run_again() } else { lifter.run() };
+                let result = match lifted {
                     Ok(lifted) if written == Some(lifted) => Ok((lifted, root)),
                     lifted => lifted.and_then(|lifted| Ok((lifted, lifter.lower(lifted, ty)?))),
                 };

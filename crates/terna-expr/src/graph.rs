@@ -1,9 +1,12 @@
 //! The arena of expressions, in which equal expressions are the same node.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+
+use smallvec::{SmallVec, smallvec};
 
 use crate::interner::Interner;
 use crate::rank::Rank;
+use crate::types::INT32;
 use crate::{Facts, Op, Type};
 
 /// An expression in a [`Graph`]. Operands are always older, and so less, than their users.
@@ -28,25 +31,49 @@ pub enum Def<'a> {
     Apply(Op, &'a [Node]),
 }
 
-/// A tag of its own is quicker to test than one that is hidden in the operator.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
-enum Stored {
-    /// An index into `Graph::declared`.
-    Variable(u32),
-    Constant(u64),
-    Apply {
-        count: u8,
-        op: Op,
-        operands: [Node; 3],
-    },
+enum Kind {
+    Variable,
+    Constant,
+    Unary,
+    Binary,
+    Ternary,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Every kind has the same fields, so that most questions about a node need no branch.
 struct Entry {
     rank: Rank,
+    /// The operands, the halves of a constant, or a variable's index in `Graph::declared`.
+    words: [Node; 3],
     ty: Type,
-    stored: Stored,
+    /// Meaningless for a leaf.
+    op: Op,
+    kind: Kind,
+    /// Whether `Graph::facts` holds the node's.
+    has_facts: Cell<bool>,
+}
+
+impl Entry {
+    #[inline(always)]
+    fn new(kind: Kind, op: Op, ty: Type, words: [Node; 3], rank: Rank) -> Entry {
+        Entry { rank, words, ty, op, kind, has_facts: Cell::new(false) }
+    }
+
+    #[inline(always)]
+    fn leaf(kind: Kind, ty: Type, payload: u64, rank: Rank) -> Entry {
+        let words = [Node(payload as u32), Node((payload >> 32) as u32), Node(0)];
+        Entry::new(kind, Op::Add, ty, words, rank)
+    }
+
+    #[inline(always)]
+    fn payload(&self) -> u64 {
+        u64::from(self.words[0].0) | u64::from(self.words[1].0) << 32
+    }
+
+    #[inline(always)]
+    fn operands(&self) -> &[Node] {
+        &self.words[..(self.kind as usize).saturating_sub(1)]
+    }
 }
 
 /// Hash-consed expressions, each with the facts that hold wherever it appears.
@@ -55,17 +82,22 @@ pub struct Graph {
     nodes: Vec<Entry>,
     interned: Interner,
     declared: Vec<Facts>,
-    /// The facts of the oldest nodes. The rest are worked out when somebody asks.
+    /// By node. They are worked out when somebody asks.
     facts: RefCell<Vec<Facts>>,
 }
 
 /// A number that differs between most types.
-#[inline]
+#[inline(always)]
 fn type_key(ty: Type) -> u64 {
     u64::from(ty.lanes) << 9
         | u64::from(ty.bits()) << 2
         | u64::from(ty.is_float()) << 1
         | u64::from(ty.elem.is_signed())
+}
+
+#[inline(always)]
+fn operation_key(op: Op, ty: Type) -> u64 {
+    u64::from(op.key()) << 32 | type_key(ty)
 }
 
 impl Graph {
@@ -84,8 +116,9 @@ impl Graph {
         self.ranked_variable(ty, facts, Rank::leaf(self.declared.len() as u64))
     }
 
+    #[inline]
     pub(crate) fn ranked_variable(&mut self, ty: Type, facts: Facts, rank: Rank) -> Node {
-        self.nodes.push(Entry { rank, ty, stored: Stored::Variable(self.declared.len() as u32) });
+        self.nodes.push(Entry::leaf(Kind::Variable, ty, self.declared.len() as u64, rank));
         self.declared.push(facts);
         self.interned.push(rank.hash());
         Node(self.nodes.len() as u32 - 1)
@@ -94,35 +127,84 @@ impl Graph {
     /// The value with the low bits of `bits` in every lane.
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Node {
+        if ty == INT32 { self.int32(bits as i32) } else { self.other_constant(ty, bits) }
+    }
+
+    pub(crate) fn int32(&mut self, value: i32) -> Node {
+        self.intern_constant(INT32, value as u64)
+    }
+
+    fn other_constant(&mut self, ty: Type, bits: u64) -> Node {
+        self.intern_constant(ty, bits)
+    }
+
+    #[inline(always)]
+    fn intern_constant(&mut self, ty: Type, bits: u64) -> Node {
         let bits = bits & ty.elem.mask();
         let rank = Rank::constant(bits ^ type_key(ty).rotate_right(24));
-        self.find_or_add(Entry { rank, ty, stored: Stored::Constant(bits) })
+        self.find_or_add(Entry::leaf(Kind::Constant, ty, bits, rank))
     }
 
     /// The node for `op` applied to `operands`, exactly as written.
     #[inline]
     pub fn intern(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
-        let key = u64::from(op.key()) << 32 | type_key(ty);
-        let (padded, rank) = match *operands {
-            [a, b] if op == Op::Concat => ([a, b, Node(0)], self.rank(a).joined(self.rank(b))),
-            [a, b] => ([a, b, Node(0)], Rank::above(key, [self.rank(a), self.rank(b)])),
-            _ => (
-                std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default()),
-                Rank::above(key, operands.iter().map(|&a| self.rank(a))),
-            ),
+        match *operands {
+            [a, b] => self.binary(op, ty, a, b),
+            [a] => self.unary_or_ternary(Kind::Unary, op, ty, [a, Node(0), Node(0)]),
+            [a, b, c] => self.unary_or_ternary(Kind::Ternary, op, ty, [a, b, c]),
+            _ => panic!("`{op}` cannot take {} operands", operands.len()),
+        }
+    }
+
+    /// The usual operators and type get their own copy of the code, in which much of it folds away.
+    fn binary(&mut self, op: Op, ty: Type, a: Node, b: Node) -> Node {
+        match op {
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max if ty == INT32 => {
+                self.intern_binary(op, INT32, a, b)
+            }
+            _ => self.other_binary(op, ty, a, b),
+        }
+    }
+
+    #[inline(never)]
+    fn other_binary(&mut self, op: Op, ty: Type, a: Node, b: Node) -> Node {
+        self.intern_binary(op, ty, a, b)
+    }
+
+    #[inline(always)]
+    fn intern_binary(&mut self, op: Op, ty: Type, a: Node, b: Node) -> Node {
+        let ranks = [self.rank(a), self.rank(b)];
+        let rank = match op {
+            Op::Concat => ranks[0].joined(ranks[1]),
+            _ => Rank::above(operation_key(op, ty), ranks),
         };
-        let stored = Stored::Apply { op, count: operands.len() as u8, operands: padded };
-        self.find_or_add(Entry { rank, ty, stored })
+        self.find_or_add(Entry::new(Kind::Binary, op, ty, [a, b, Node(0)], rank))
+    }
+
+    fn unary_or_ternary(&mut self, kind: Kind, op: Op, ty: Type, words: [Node; 3]) -> Node {
+        let ranks = words[..kind as usize - 1].iter().map(|&a| self.rank(a));
+        let rank = Rank::above(operation_key(op, ty), ranks);
+        self.find_or_add(Entry::new(kind, op, ty, words, rank))
     }
 
     #[inline(always)]
     fn find_or_add(&mut self, entry: Entry) -> Node {
-        let hash = entry.rank.hash();
-        Node(self.interned.find(hash, |index| self.nodes[index] == entry).unwrap_or_else(|| {
-            self.interned.push(hash);
-            self.nodes.push(entry);
-            self.nodes.len() as u32 - 1
-        }))
+        let Entry { words, ty, op, kind, .. } = entry;
+        let (hash, nodes) = (entry.rank.hash(), &self.nodes);
+        let found = self.interned.find(
+            hash,
+            #[inline(always)]
+            |index| {
+                let other = &nodes[index];
+                other.words == words && other.kind == kind && other.ty == ty && other.op == op
+            },
+        );
+        if let Some(index) = found {
+            return Node(index);
+        }
+        self.interned.push(hash);
+        self.nodes.push(entry);
+        Node(self.nodes.len() as u32 - 1)
     }
 
     /// The number of nodes.
@@ -135,90 +217,106 @@ impl Graph {
         self.nodes.truncate(len);
         self.interned.truncate(len);
         self.declared.truncate(variables);
-        self.facts.get_mut().truncate(len);
     }
 
     /// The node's type.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, node: Node) -> Type {
         self.nodes[node.index()].ty
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rank(&self, node: Node) -> Rank {
         self.nodes[node.index()].rank
     }
 
     /// What the node is.
-    #[inline]
+    #[inline(always)]
     pub fn def(&self, node: Node) -> Def<'_> {
-        match &self.nodes[node.index()].stored {
-            Stored::Variable(_) => Def::Variable,
-            Stored::Constant(bits) => Def::Constant(*bits),
-            Stored::Apply { op, count, operands } => {
-                Def::Apply(*op, &operands[..usize::from(*count)])
-            }
+        let entry = &self.nodes[node.index()];
+        match entry.kind {
+            Kind::Variable => Def::Variable,
+            Kind::Constant => Def::Constant(entry.payload()),
+            _ => Def::Apply(entry.op, entry.operands()),
         }
     }
 
     /// The node's operands, if it has any.
-    #[inline]
+    #[inline(always)]
     pub fn operands(&self, node: Node) -> &[Node] {
-        if let Def::Apply(_, operands) = self.def(node) { operands } else { &[] }
+        self.nodes[node.index()].operands()
+    }
+
+    /// The node's operator, or an addition for a leaf. It suits a test for a rare operator.
+    #[inline(always)]
+    pub(crate) fn op_or_add(&self, node: Node) -> Op {
+        self.nodes[node.index()].op
     }
 
     /// The node's operator and a copy of its operands, which are padded to three.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parts(&self, node: Node) -> Option<(Op, [Node; 3])> {
-        match self.nodes[node.index()].stored {
-            Stored::Apply { op, operands, .. } => Some((op, operands)),
-            _ => None,
-        }
+        let entry = &self.nodes[node.index()];
+        (!entry.operands().is_empty()).then_some((entry.op, entry.words))
     }
 
     /// How many variables were made before this one.
+    #[inline]
     pub(crate) fn variable_index(&self, node: Node) -> Option<usize> {
-        if let Stored::Variable(index) = self.nodes[node.index()].stored {
-            Some(index as usize)
-        } else {
-            None
-        }
+        let entry = &self.nodes[node.index()];
+        (entry.kind == Kind::Variable).then_some(entry.payload() as usize)
     }
 
     /// The bits in every lane of a constant.
-    #[inline]
+    #[inline(always)]
     pub fn as_constant(&self, node: Node) -> Option<u64> {
-        if let Def::Constant(bits) = self.def(node) { Some(bits) } else { None }
+        let entry = &self.nodes[node.index()];
+        (entry.kind == Kind::Constant).then_some(entry.payload())
     }
 
     /// What holds of the node everywhere.
+    #[inline]
     pub fn facts(&self, node: Node) -> Facts {
-        if let Some(facts) = self.plain_facts(&self.nodes[node.index()]) {
-            return facts;
+        let entry = &self.nodes[node.index()];
+        match entry.kind {
+            Kind::Variable => self.declared[entry.payload() as usize],
+            Kind::Constant => Facts::constant(entry.ty.elem, entry.payload()),
+            _ if !self.derives_facts(node) => Facts::any(entry.ty.elem),
+            _ => {
+                if !entry.has_facts.get() {
+                    self.derive_facts(node);
+                }
+                self.facts.borrow()[node.index()]
+            }
         }
-        let mut known = self.facts.borrow_mut();
-        for index in known.len()..=node.index() {
-            let entry = &self.nodes[index];
-            let facts = self.plain_facts(entry).unwrap_or_else(|| {
-                let Stored::Apply { op, count, operands } = entry.stored else {
-                    unreachable!("a leaf has plain facts")
-                };
-                let operands = operands.map(|a| (self.ty(a), known[a.index()]));
-                Facts::apply(op, entry.ty, &operands[..count.into()])
-            });
-            known.push(facts);
-        }
-        known[node.index()]
     }
 
-    /// The facts of a node, if they do not depend on those of its operands.
+    /// Whether the node's facts depend on those of its operands.
     #[inline]
-    fn plain_facts(&self, entry: &Entry) -> Option<Facts> {
-        match entry.stored {
-            Stored::Variable(index) => Some(self.declared[index as usize]),
-            Stored::Constant(bits) => Some(Facts::constant(entry.ty.elem, bits)),
-            Stored::Apply { op: Op::ToInt | Op::UToInt, .. } => Some(Facts::any(entry.ty.elem)),
-            Stored::Apply { .. } => entry.ty.is_float().then(|| Facts::any(entry.ty.elem)),
+    fn derives_facts(&self, node: Node) -> bool {
+        let Entry { op, ty, .. } = self.nodes[node.index()];
+        !(self.operands(node).is_empty() || ty.is_float() || matches!(op, Op::ToInt | Op::UToInt))
+    }
+
+    /// Records the facts of the node and of those below it, without recursion.
+    fn derive_facts(&self, root: Node) {
+        if self.facts.borrow().len() <= root.index() {
+            self.facts.borrow_mut().resize(self.len(), Facts::any(Type::BOOL.elem));
+        }
+        let is_missing =
+            |a: &&Node| self.derives_facts(**a) && !self.nodes[a.index()].has_facts.get();
+        let mut pending: SmallVec<[Node; 16]> = smallvec![root];
+        while let Some(&node) = pending.last() {
+            let entry = &self.nodes[node.index()];
+            if let Some(&operand) = entry.operands().iter().find(is_missing) {
+                pending.push(operand);
+                continue;
+            }
+            let known = |a: Node| (self.ty(a), self.facts(a));
+            let facts = Facts::apply_to(entry.op, entry.ty, entry.operands(), known);
+            self.facts.borrow_mut()[node.index()] = facts;
+            entry.has_facts.set(true);
+            pending.pop();
         }
     }
 }

@@ -36,7 +36,7 @@ impl Interner {
     }
 
     /// Adds the next index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, hash: u64) {
         if self.links.len() >= self.heads.len() / 2 {
             self.grow();

@@ -7,7 +7,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use crate::algebra::{Cond, LIMIT, Model, Outcome, Value};
+use crate::algebra::{Cond, LIMIT, Model, Outcome, Points, Value};
 use crate::facts::Span;
 use crate::lift::Strategy;
 use crate::rank::mix;
@@ -172,7 +172,7 @@ impl Context {
         };
         search.variables.sort_unstable();
         for (side, model) in models.into_iter().enumerate() {
-            self.try_point(&mut search, model.ok_or(sampled[side].trailing_zeros() % 8));
+            self.try_point(&mut search, model.ok_or(sampled[side].trailing_zeros() % Points::BITS));
         }
         // An opaque part of the condition may have misled the samples.
         for side in (0..2).filter(|&side| sampled[side] != 0) {

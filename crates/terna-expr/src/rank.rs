@@ -42,7 +42,7 @@ impl Rank {
     }
 
     /// The rank of an operation, of which `key` is a hash.
-    #[inline]
+    #[inline(always)]
     pub fn above(key: u64, operands: impl IntoIterator<Item = Rank>) -> Rank {
         let (level, key) = operands.into_iter().fold((LEAF, key), |(level, key), operand| {
             (level.min(operand.0 >> KEY_BITS), mix(key, operand.0))
@@ -70,6 +70,12 @@ impl Rank {
     #[inline]
     pub fn depth(self) -> u32 {
         LEAF.saturating_sub(self.0 >> KEY_BITS) as u32
+    }
+
+    /// A number that sorts as the rank does.
+    #[inline]
+    pub fn bits(self) -> u64 {
+        self.0
     }
 
     #[inline]

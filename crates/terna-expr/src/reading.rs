@@ -255,11 +255,9 @@ impl<'a> Reader<'a> {
             return facts;
         }
         if let (Some((op, operands)), 1..) = (graph.parts(node), depth) {
-            let operands = operands[..graph.operands(node).len()].iter();
-            let known: smallvec::SmallVec<[_; 3]> = operands
-                .map(|&a| (self.simplifier.graph.ty(a), self.facts(a, depth - 1)))
-                .collect();
-            facts = facts.intersect(Facts::apply(op, ty, &known), ty.elem);
+            let operands = &operands[..graph.operands(node).len()];
+            let known = |a| (self.simplifier.graph.ty(a), self.facts(a, depth - 1));
+            facts = facts.intersect(Facts::apply_to(op, ty, operands, known), ty.elem);
         }
         let value = self.natural(node);
         let (span, stride) =

@@ -1,7 +1,5 @@
 //! Builds expressions in their simplest known form, and decides conditions under assumptions.
 
-use smallvec::SmallVec;
-
 use crate::algebra::{Algebra, Checkpoint, Cond, Linear, Lowering, Value};
 use crate::lift::linear_operands;
 use crate::reading::Reader;
@@ -120,9 +118,8 @@ impl Simplifier {
         if !ty.is_int() || op.is_tag() || !self.graph.ty(operands[0]).is_int() {
             return None;
         }
-        let known: SmallVec<[_; 3]> =
-            operands.iter().map(|&a| (self.graph.ty(a), self.known(a))).collect();
-        let result = self.graph.constant(ty, Facts::apply(op, ty, &known).as_constant()?);
+        let facts = Facts::apply_to(op, ty, operands, |a| (self.graph.ty(a), self.known(a)));
+        let result = self.graph.constant(ty, facts.as_constant()?);
         self.record("only one value is in range", (op, ty, operands), result);
         Some(result)
     }

@@ -91,6 +91,9 @@ pub struct Type {
     pub lanes: u16,
 }
 
+/// The type of a plain name in expression text.
+pub(crate) const INT32: Type = Type::scalar(Elem::Exact(32));
+
 #[allow(missing_docs)]
 impl Type {
     pub const BOOL: Type = Type::scalar(Elem::Int(1));

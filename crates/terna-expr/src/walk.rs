@@ -16,11 +16,16 @@ struct Mark {
 /// The nodes below some roots. Its memory is kept from one walk to the next.
 #[derive(Default)]
 pub(crate) struct Walk {
+    /// The first `len` are the walk's. It has room for the whole graph, and so has `stack`.
     order: Vec<Node>,
+    len: usize,
     marks: Vec<Mark>,
     epoch: u32,
-    /// Nodes that have been entered, with the number of their operands that have.
-    stack: Vec<(Node, u32)>,
+    /// Nodes to enter, and those to finish, which have the flag set.
+    stack: Vec<(Node, bool)>,
+    /// The operations and vector constants.
+    size: usize,
+    has_joins: bool,
 }
 
 impl Walk {
@@ -41,64 +46,51 @@ impl Walk {
             *self = Walk::default();
         }
         self.epoch += 1;
-        self.order.clear();
+        (self.len, self.size, self.has_joins) = (0, 0, false);
         if self.marks.len() < graph.len() {
             self.marks.resize(graph.len(), Mark::default());
+            self.order.resize(graph.len(), Node::default());
+            self.stack.resize(3 * graph.len(), Default::default());
         }
-    }
-
-    /// Counts a use, and gives whether it is the first.
-    #[inline]
-    fn enter(&mut self, node: Node) -> bool {
-        let mark = &mut self.marks[node.index()];
-        let is_new = mark.epoch != self.epoch;
-        *mark = Mark {
-            epoch: self.epoch,
-            position: mark.position,
-            uses: if is_new { 1 } else { mark.uses + 1 },
-        };
-        is_new
-    }
-
-    #[inline]
-    fn finish(&mut self, node: Node) {
-        self.marks[node.index()].position = self.order.len() as u32;
-        self.order.push(node);
     }
 
     #[inline]
     fn extend(&mut self, graph: &Graph, root: Node, operands: impl Fn(&Graph, Node) -> &[Node]) {
-        if !self.enter(root) {
-            return;
-        }
-        let (mut node, mut next) = (root, 0);
+        let (marks, order, stack) = (&mut self.marks[..], &mut self.order[..], &mut self.stack[..]);
+        let (mut node, mut is_done, mut height) = (root, false, 0);
         loop {
-            match operands(graph, node).get(next as usize) {
-                Some(&operand) => {
-                    next += 1;
-                    if !self.enter(operand) {
-                        continue;
-                    }
-                    if graph.operands(operand).is_empty() {
-                        self.finish(operand);
-                    } else {
-                        self.stack.push((node, next));
-                        (node, next) = (operand, 0);
-                    }
+            let mark = &mut marks[node.index()];
+            if !is_done && mark.epoch == self.epoch {
+                mark.uses += 1;
+            } else if !is_done {
+                (mark.epoch, mark.uses) = (self.epoch, 1);
+                if let shown @ &[first, ..] = operands(graph, node) {
+                    // Three are written whatever their number, since that is hard to predict.
+                    let (last, second) = (shown[shown.len() - 1], shown[shown.len() / 2]);
+                    let tasks = [(node, true), (last, false), (second, false)];
+                    stack[height..height + 3].copy_from_slice(&tasks);
+                    self.size += 1;
+                    self.has_joins |= matches!(graph.op_or_add(node), Op::Concat);
+                    (node, height) = (first, height + shown.len());
+                    continue;
                 }
-                None => {
-                    self.finish(node);
-                    let Some(parent) = self.stack.pop() else { return };
-                    (node, next) = parent;
-                }
+                let is_repeat = graph.as_constant(node).is_some() & graph.ty(node).is_vector();
+                self.size += usize::from(is_repeat);
+                is_done = true;
             }
+            if is_done {
+                (mark.position, order[self.len]) = (self.len as u32, node);
+                self.len += 1;
+            }
+            let Some(below) = height.checked_sub(1) else { return };
+            ((node, is_done), height) = (stack[below], below);
         }
     }
 
     /// Each node after its operands.
     #[inline]
     pub fn order(&self) -> &[Node] {
-        &self.order
+        &self.order[..self.len]
     }
 
     #[inline]
@@ -111,34 +103,34 @@ impl Walk {
         self.marks[node.index()].uses
     }
 
+    /// Whether the expression joins vectors.
+    pub fn has_joins(&self) -> bool {
+        self.has_joins
+    }
+
     /// The number of operations in the text, where a repeated term counts once.
     pub fn size(&self, graph: &Graph) -> usize {
-        let (mut size, mut listed) = (0, SmallVec::<[Node; 4]>::new());
-        for &node in &self.order {
-            match graph.def(node) {
-                Def::Variable => {}
-                Def::Constant(_) => size += usize::from(graph.ty(node).is_vector()),
-                Def::Apply(
-                    Op::Concat
-                    | Op::Interleave(_)
-                    | Op::Slice { .. }
-                    | Op::Intrinsic(Intrinsic::Shuffle),
-                    _,
-                ) => {
-                    let is_join =
-                        |part: &&Node| matches!(graph.def(**part), Def::Apply(Op::Concat, _));
-                    listed.extend(shown_operands(graph, node).iter().filter(is_join).copied());
-                    size += 1;
-                }
-                Def::Apply(..) => size += 1,
+        if !self.has_joins {
+            return self.size;
+        }
+        let mut listed = SmallVec::<[Node; 4]>::new();
+        for &node in self.order() {
+            if let Op::Concat
+            | Op::Interleave(_)
+            | Op::Slice { .. }
+            | Op::Intrinsic(Intrinsic::Shuffle) = graph.op_or_add(node)
+            {
+                let is_join = |part: &&Node| graph.op_or_add(**part) == Op::Concat;
+                listed.extend(shown_operands(graph, node).iter().filter(is_join).copied());
             }
         }
         // A shuffle lists the vectors that it joins, with no operation of their own.
         listed.sort_unstable();
-        size - listed
-            .chunk_by(Node::eq)
-            .filter(|uses| uses.len() == self.uses(uses[0]) as usize)
-            .count()
+        self.size
+            - listed
+                .chunk_by(Node::eq)
+                .filter(|uses| uses.len() == self.uses(uses[0]) as usize)
+                .count()
     }
 
     /// The value of every node of [`Walk::run_all`], unless an exact integer overflows.
@@ -147,8 +139,8 @@ impl Walk {
         graph: &Graph,
         mut variable: impl FnMut(Node, usize) -> u64,
     ) -> Option<Vec<Lanes>> {
-        let mut values: Vec<Lanes> = Vec::with_capacity(self.order.len());
-        for &node in &self.order {
+        let mut values: Vec<Lanes> = Vec::with_capacity(self.len);
+        for &node in self.order() {
             let ty = graph.ty(node);
             let value_of = |operand: &Node| &values[self.position(*operand)][..];
             values.push(match graph.def(node) {

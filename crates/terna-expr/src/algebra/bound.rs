@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Form, Given, Id, Linear, Samples, Term, Value};
+use super::{Algebra, Form, Given, Id, Linear, Points, Samples, Term, Value};
 use crate::facts::{Span, gcd};
 
 /// A bound beyond this comes from a type's limits, and says nothing useful of a product.
@@ -29,7 +29,7 @@ struct Means<'a> {
     given: &'a Given,
     /// The facts that have been used, a bit each.
     used: u32,
-    witnesses: u8,
+    witnesses: Points,
 }
 
 /// The new claim `scale*old + factor*value + shift`, where `old` has lost the term at `removed`.
@@ -53,28 +53,42 @@ impl Step {
 impl Algebra {
     /// The sample points at which a claim under `given` can be refuted.
     #[inline]
-    pub(super) fn witnesses(&self, given: &Given) -> u8 {
-        self.all_witnesses() & given.points(0)
+    pub(super) fn witnesses(&self, given: &Given) -> Points {
+        self.all_witnesses() & given.points
     }
 
     /// The same where nothing is given.
     #[inline]
-    pub(super) fn all_witnesses(&self) -> u8 {
-        if self.assumptions.is_empty() { Samples::ALL } else { 0 }
+    pub(super) fn all_witnesses(&self) -> Points {
+        if self.assumptions.is_empty() { Points::MAX } else { 0 }
     }
 
     /// Whether `a <= b` is easy to prove.
     #[inline]
     pub(super) fn at_most(&mut self, a: Value, b: Value, given: &Given) -> bool {
-        self.samples(a).exceed(&self.samples(b)) & self.witnesses(given) == 0
-            && self.never_positive(&self.difference(a, b), given)
+        self.gap(a, b).above(0) & self.witnesses(given) == 0 && self.prove_at_most(a, b, given)
+    }
+
+    /// Whichever of two values is easily proved to be no greater, and the first if both are.
+    pub(super) fn lesser(&mut self, a: Value, b: Value, given: &Given) -> Option<Value> {
+        let (gap, witnesses) = (self.gap(a, b), self.witnesses(given));
+        let (above, below) = (gap.above(0) & witnesses, gap.below(0) & witnesses);
+        if above == 0 && self.prove_at_most(a, b, given) {
+            return Some(a);
+        }
+        (below == 0 && self.prove_at_most(b, a, given)).then_some(b)
+    }
+
+    #[inline(never)]
+    fn prove_at_most(&mut self, a: Value, b: Value, given: &Given) -> bool {
+        self.never_positive(&self.difference(a, b), given)
     }
 
     /// Whether `a == b` is easy to prove.
     pub(super) fn same(&mut self, a: Value, b: Value, given: &Given) -> bool {
-        !self.samples(a).equal(&self.samples(b)) & self.witnesses(given) == 0
-            && self.never_positive(&self.difference(a, b), given)
-            && self.never_positive(&self.difference(b, a), given)
+        self.gap(a, b).differ(0) & self.witnesses(given) == 0
+            && self.prove_at_most(a, b, given)
+            && self.prove_at_most(b, a, given)
     }
 
     /// Whether `value` is easily shown to lie in `range`.
@@ -89,7 +103,7 @@ impl Algebra {
         // The fewer samples there are to guide a search, the less likely it is to succeed.
         let mut fuel = match self.witnesses(given) {
             _ if !self.assumptions.is_empty() => 24,
-            Samples::ALL => 8,
+            Points::MAX => 8,
             0 => 2,
             _ => 4,
         };
@@ -108,10 +122,10 @@ impl Algebra {
 
     fn prove_sum(&mut self, sum: &Linear, means: &Means, fuel: &mut u32) -> bool {
         let (start, samples) = (self.claims.len(), self.linear_samples(sum));
-        if samples.above(0.0) & means.witnesses != 0 {
+        if samples.above(0) & means.witnesses != 0 {
             return false;
         }
-        self.claims.extend_from_slice(&sum.terms);
+        self.claims.extend(sum.terms.iter().copied());
         let is_proved = self.prove(
             &mut Claim { start, end: self.claims.len(), offset: sum.offset, samples },
             means,
@@ -126,13 +140,13 @@ impl Algebra {
     fn take(&mut self, claim: &Claim, step: Step, means: &Means, fuel: &mut u32) -> bool {
         let (factor, mut samples) = (self.product_of(step.factor, step.value.scale), claim.samples);
         if let Some(Term { atom, factor, .. }) = step.removed.map(|index| self.claims[index]) {
-            samples = samples.plus(&self[atom].samples, -factor as f64);
+            samples = samples.plus(&self[atom].samples, -factor);
         }
         let added = self.product_of(step.factor, step.value.offset) + step.shift;
-        let samples = Samples::splat(added as f64)
-            .plus(&samples, step.scale as f64)
-            .plus(&self[step.value.base].samples, factor as f64);
-        if samples.above(0.0) & means.witnesses != 0 {
+        let samples = Samples::splat(added)
+            .plus(&samples, step.scale)
+            .plus(&self[step.value.base].samples, factor);
+        if samples.above(0) & means.witnesses != 0 {
             return false;
         }
         let start = self.claims.len();
@@ -151,7 +165,7 @@ impl Algebra {
             let mut term = claims[index];
             term.factor = self.product_of(term.factor, step.scale);
             while let [first, rest @ ..] = added
-                && (first.rank, first.atom) <= (term.rank, term.atom)
+                && first.key() <= term.key()
             {
                 let factor = self.product_of(first.factor, factor);
                 if first.atom == term.atom {
@@ -184,8 +198,7 @@ impl Algebra {
         ) {
             terms.iter_mut().for_each(|term| term.factor /= content);
             claim.offset = -i128::from(offset.div_euclid(content));
-            claim.samples =
-                claim.samples.plus(&Samples::splat(1.0), (content - 1) as f64).divide(content);
+            claim.samples = claim.samples.plus(&Samples::splat(1), content - 1).divide(content);
         }
     }
 
@@ -193,7 +206,7 @@ impl Algebra {
         self.tighten(claim);
         let terms = &self.claims[claim.start..claim.end];
         let greatest = |sum: i128, term: &Term| {
-            sum.min(Span::INFINITY) + self[term.atom].span.greatest_multiple(term.factor)
+            sum.saturating_add(self[term.atom].span.greatest_multiple(term.factor))
         };
         if terms.iter().fold(claim.offset, greatest) <= 0 || self.is_assumed(claim) {
             return true;
@@ -220,6 +233,10 @@ impl Algebra {
         !self.assumptions.is_empty() && self.use_relations(claim, means, fuel)
     }
 
+    fn claim_cost(&self, claim: &Claim) -> u32 {
+        self.claims[claim.start..claim.end].iter().map(|term| self[term.atom].cost).sum()
+    }
+
     /// The factors of the first atom that has the same sign in both.
     #[inline]
     fn shared_factors(&self, claim: &Claim, fact: Value) -> Option<(i64, i64)> {
@@ -243,7 +260,7 @@ impl Algebra {
                 };
                 let rest = Means {
                     used,
-                    witnesses: self.all_witnesses() & means.given.points(used),
+                    witnesses: self.all_witnesses() & means.given.points_but(used),
                     ..*means
                 };
                 self.take(claim, Step::using(fact, in_claim, in_fact), &rest, fuel)
@@ -263,8 +280,7 @@ impl Algebra {
     ) -> Option<bool> {
         let Term { atom, factor, .. } = self.claims[index];
         let by = |value| Step { scale: 1, removed: Some(index), value, factor, shift: 0 };
-        let form = self[atom].form;
-        let is_proved = match form {
+        let is_proved = match self[atom].form {
             Form::Tagged(_, a) => return Some(self.take(claim, by(a), means, fuel)),
             Form::Min(a, b) if factor > 0 => {
                 self.take(claim, by(a), means, fuel) || self.take(claim, by(b), means, fuel)
@@ -274,13 +290,13 @@ impl Algebra {
                     self.take(claim, by(b), means, fuel) && self.take(claim, by(a), means, fuel),
                 );
             }
-            Form::Select(cond, a, b) => {
+            Form::Select(cond, a, b) if self.affords(self.claim_cost(claim)) => {
                 return Some([(cond, a), (!cond, b)].into_iter().all(|(cond, arm)| {
                     let given = &self.also(means.given, cond);
                     let within = Means {
                         given,
                         used: means.used,
-                        witnesses: self.all_witnesses() & given.points(means.used),
+                        witnesses: self.all_witnesses() & given.points_but(means.used),
                     };
                     means.given.has(!cond) || self.take(claim, by(arm), &within, fuel)
                 }));
@@ -295,7 +311,10 @@ impl Algebra {
                     fuel,
                 )
             }
-            Form::Mod(..) | Form::Product(..) | Form::Remainder(..) | Form::Quotient(..) => {
+            form @ (Form::Mod(..)
+            | Form::Product(..)
+            | Form::Remainder(..)
+            | Form::Quotient(..)) => {
                 let mut rest = Linear {
                     terms: self.claims[claim.start..claim.end].into(),
                     offset: claim.offset,

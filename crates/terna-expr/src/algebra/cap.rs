@@ -5,7 +5,29 @@
 use super::{Algebra, Form, Given, Id, Linear, Samples, Term, Value};
 
 /// The atoms that one search may look at.
-const REACH: u32 = 4;
+pub(super) const REACH: u32 = 4;
+
+/// With which signs minima can be reached through sums, arms and numerators, a bit each.
+#[derive(Clone, Copy)]
+pub(super) struct Minima(u8);
+
+impl Minima {
+    pub const NONE: Minima = Minima(0);
+    pub const ADDED: Minima = Minima(1);
+
+    /// These, and those of a multiple of `other`.
+    #[inline(always)]
+    pub fn with(self, other: Minima, factor: i64) -> Minima {
+        let negated = (other.0 & 1) << 1 | other.0 >> 1;
+        Minima(self.0 | if factor < 0 { negated } else { other.0 })
+    }
+
+    /// Whether a multiple has a minimum that is added, which is the kind that can be capped.
+    #[inline(always)]
+    fn has_added(self, factor: i64) -> bool {
+        self.0 >> u8::from(factor < 0) & 1 == 1
+    }
+}
 
 /// A place inside a value. Once `context + factor*(what is in the place)` is zero or more, it makes
 /// no difference what is there. The context is only written out when samples suggest a proof.
@@ -26,14 +48,14 @@ enum Path<'a> {
 }
 
 impl Algebra {
-    /// A simpler value that has the same minimum with `limit`.
-    #[inline]
-    pub(super) fn cap(&mut self, value: Value, limit: Value) -> Option<Value> {
-        if self.depth(value) == 0 {
+    /// A simpler value that has the same minimum with `limit`, found among `reach` atoms.
+    #[inline(always)]
+    pub(super) fn cap(&mut self, value: Value, limit: Value, reach: u32) -> Option<Value> {
+        if !self[value.base].minima.has_added(value.scale) {
             return None;
         }
         let place = Place { factor: 1, samples: self.samples(-limit), path: Path::Root(limit) };
-        self.cap_within(value, &place, &mut { REACH })
+        self.cap_within(value, &place, &mut { reach })
     }
 
     fn context(&self, place: &Place) -> Linear {
@@ -51,22 +73,29 @@ impl Algebra {
         }
     }
 
+    #[inline(always)]
     fn cap_within(&mut self, value: Value, outer: &Place, reach: &mut u32) -> Option<Value> {
+        // Only the sign of the product matters.
+        if *reach == 0 || !self[value.base].minima.has_added(value.scale ^ outer.factor) {
+            return None;
+        }
+        self.cap_terms(value, outer, reach)
+    }
+
+    fn cap_terms(&mut self, value: Value, outer: &Place, reach: &mut u32) -> Option<Value> {
         for index in 0..self.len(value) {
             let Term { rank, atom, factor } = self.terms(value.base)[index];
             if rank.depth() == 0 || *reach == 0 {
                 return None;
             }
-            if !matches!(self[atom].form, Form::Min(..) | Form::Div(..) | Form::Select(..)) {
+            let inner = self.product_of(factor, value.scale);
+            let factor = self.product_of(inner, outer.factor);
+            if !self[atom].minima.has_added(factor) {
                 continue;
             }
             *reach -= 1;
-            let inner = self.product_of(factor, value.scale);
-            let factor = self.product_of(inner, outer.factor);
-            let samples = outer
-                .samples
-                .plus(&self.samples(value), outer.factor as f64)
-                .plus(&self[atom].samples, -factor as f64);
+            let others = self.gap(value, Value { base: atom, scale: inner, offset: 0 });
+            let samples = outer.samples.plus(&others, outer.factor);
             if let Some(capped) = self.cap_atom(
                 atom,
                 &Place { factor, samples, path: Path::Atom(outer, value, atom) },
@@ -87,9 +116,9 @@ impl Algebra {
             Form::Min(a, b) if place.factor > 0 && self.is_capped(a, place) => return Some(b),
             Form::Min(a, b) if place.factor > 0 && self.is_capped(b, place) => return Some(a),
             Form::Min(a, b) | Form::Select(_, a, b) => (a, b),
-            Form::Div(a, divisor) if self.depth(a) > 0 => {
+            Form::Div(a, divisor) => {
                 let rounding = self.product_of(divisor - 1, 1 - place.factor.max(0));
-                let samples = Samples::splat(rounding as f64).plus(&place.samples, divisor as f64);
+                let samples = Samples::splat(rounding).plus(&place.samples, divisor);
                 let inside = Place {
                     factor: place.factor,
                     samples,
@@ -107,14 +136,14 @@ impl Algebra {
         Some(self.with_arms(Value::of(atom), a, b))
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_capped(&mut self, arm: Value, place: &Place) -> bool {
-        if !place.samples.plus(&self.samples(arm), place.factor as f64).above(-1.0)
-            & self.all_witnesses()
-            != 0
-        {
-            return false;
-        }
+        place.samples.plus(&self.samples(arm), place.factor).below(0) & self.all_witnesses() == 0
+            && self.prove_capped(arm, place)
+    }
+
+    #[inline(never)]
+    fn prove_capped(&mut self, arm: Value, place: &Place) -> bool {
         let mut claim = self.context(place).negated();
         self.add_to(&mut claim, arm, -place.factor);
         self.never_positive(&claim, &Given::default())

@@ -1,5 +1,6 @@
 //! Comparisons and their conjunctions. A disjunction is a negated conjunction.
 
+use super::cap::REACH;
 use super::{Algebra, Cond, Form, Given, Linear, Value};
 use crate::{Intrinsic, Op};
 
@@ -18,7 +19,7 @@ impl Algebra {
         sum.tighten();
         self.tidy(&mut sum);
         sum.tighten();
-        let value = self.intern_sum(sum);
+        let value = self.intern_terms(&mut sum);
         if value.is_constant() {
             return Cond::constant(value.offset <= 0);
         }
@@ -54,7 +55,8 @@ impl Algebra {
         if self.at_most(one, claim, none) {
             return self.by("bounds decide a comparison", Cond::FALSE);
         }
-        if let Some(capped) = self.cap(claim, one).or_else(|| Some(-self.cap(-claim, Value::ZERO)?))
+        if let Some(capped) =
+            self.cap(claim, one, REACH).or_else(|| Some(-self.cap(-claim, Value::ZERO, REACH)?))
         {
             let cond = self.value_at_most_zero(capped);
             return self.by("an inner arm never matters", cond);
@@ -112,12 +114,12 @@ impl Algebra {
         claim: Value,
         compare: fn(&mut Algebra, Linear) -> Cond,
     ) -> Option<Cond> {
-        let sum = self.linear(claim);
-        let index = sum
-            .terms
+        let index = self
+            .terms(claim.base)
             .iter()
             .take(4)
             .position(|term| matches!(self[term.atom].form, Form::Select(..)))?;
+        let sum = self.linear(claim);
         let Form::Select(cond, a, b) = self[sum.terms[index].atom].form else { return None };
         let arms = [a, b].map(|arm| {
             let mut replaced = sum.without(index);
@@ -125,7 +127,10 @@ impl Algebra {
             replaced
         });
         // An arm that is decided has the same sign, or is zero, at every sample.
-        let steady = |arm: &Linear| [0, u8::MAX].contains(&self.linear_samples(arm).above(0.0));
+        let steady = |arm: &Linear| {
+            let samples = self.linear_samples(arm);
+            samples.above(0) == 0 || samples.below(1) == 0
+        };
         if !arms.iter().any(steady) {
             return None;
         }
@@ -147,7 +152,7 @@ impl Algebra {
                     return self.by("an equation at a bound is an inequality", cond);
                 }
             }
-            if let Some(capped) = self.cap(side, one) {
+            if let Some(capped) = self.cap(side, one, REACH) {
                 let cond = self.is_zero(self.linear(capped));
                 return self.by("an inner arm never matters", cond);
             }

@@ -1,6 +1,7 @@
 //! What is recorded of each new atom: its rank, range, stride, cost and sample values.
 
-use super::{Algebra, Cond, Entry, Form, Id, Samples, Value};
+use super::samples::Sample;
+use super::{Algebra, Cond, Entry, Form, Minima, Points, Samples, Value};
 use crate::facts::{Span, Stride};
 use crate::rank::{Rank, mix};
 
@@ -8,7 +9,7 @@ use crate::rank::{Rank, mix};
 const MAX_COST: u32 = 1 << 20;
 
 impl Algebra {
-    #[inline]
+    #[inline(always)]
     pub(super) fn rank_of(&self, form: Form) -> Rank {
         let rank = |value| self.rank(value);
         let truth = |cond: Cond| self[cond.id].rank.varied(cond.negated.into());
@@ -26,45 +27,61 @@ impl Algebra {
             Form::Equals(base, point) => Rank::above(mix(11, point as u64), [self[base].rank]),
             Form::And(a, b) => Rank::above(12, [truth(a), truth(b)]),
             Form::TaggedCond(tag, a) => Rank::above(mix(13, tag as u64), [truth(a)]),
-            Form::Sum | Form::Leaf(..) | Form::Flag(_) => unreachable!("{form:?} has no operands"),
+            Form::Sum | Form::Leaf(..) | Form::Flag(_) => unreachable!("the form has no operands"),
         }
     }
 
     #[inline(always)]
     pub(super) fn describe(&self, form: Form, rank: Rank) -> Entry {
-        let (span, stride, samples) = self.estimate(form);
-        let mut entry = Entry {
-            form,
-            rank,
-            start: 0,
-            len: 1,
-            cost: 1,
-            lanes: 1,
-            bits: 0,
-            settled: false,
-            span: stride.trim(span),
-            stride,
-            samples,
+        let mut entry = Entry { cost: 1, ..Entry::new(form, rank) };
+        form.for_each_operand(
+            #[inline(always)]
+            |operand| {
+                let inner = &self[operand.map_or_else(|cond| cond.id, |value| value.base)];
+                let cost = operand.map_or(inner.cost, |value| self.cost(value));
+                entry.cost = (entry.cost + cost).min(MAX_COST);
+                entry.lanes = entry.lanes.max(inner.lanes);
+                entry.unknowns |= inner.unknowns;
+                if let Ok(value) = operand {
+                    entry.bits = entry.bits.max(inner.bits);
+                    entry.minima = entry.minima.with(inner.minima, value.scale);
+                }
+            },
+        );
+        entry.minima = match form {
+            Form::Min(..) => entry.minima.with(Minima::ADDED, 1),
+            Form::Div(..) | Form::Select(..) => entry.minima,
+            _ => Minima::NONE,
         };
-        let mut include = |id: Id, cost: u32, typed: bool| {
-            entry.cost = (entry.cost + cost).min(MAX_COST);
-            entry.lanes = entry.lanes.max(self[id].lanes);
-            entry.bits = entry.bits.max(if typed { self[id].bits } else { 0 });
-        };
-        form.for_each_operand(|operand| match operand {
-            Ok(value) => include(value.base, self.cost(value), true),
-            Err(cond) => include(cond.id, self[cond.id].cost, false),
-        });
         if let Form::Steps(_, lanes) = form {
-            entry.lanes = lanes;
+            // The lane's number is an unknown.
+            (entry.lanes, entry.unknowns) = (lanes, entry.unknowns | 1);
+        }
+        if let Some(truth) = self.estimate_truth(form) {
+            entry.truth = truth;
+        } else {
+            let (span, stride, samples) = self.estimate(form);
+            (entry.span, entry.stride, entry.samples) =
+                (stride.trim(span), stride, samples.trusted());
         }
         entry
+    }
+
+    /// Where the form holds, if it is a condition.
+    #[inline(always)]
+    fn estimate_truth(&self, form: Form) -> Option<Points> {
+        Some(match form {
+            Form::AtMost(base, limit) => !self[base].samples.above(limit),
+            Form::Equals(base, point) => !self[base].samples.differ(point),
+            Form::And(a, b) => self.truth(a) & self.truth(b),
+            Form::TaggedCond(_, a) => self.truth(a),
+            _ => return None,
+        })
     }
 
     #[inline(always)]
     fn estimate(&self, form: Form) -> (Span, Stride, Samples) {
         let (span, stride, samples) = (|v| self.span(v), |v| self.stride(v), |v| self.samples(v));
-        let truth = |holds: u8| (Span::new(0, 1), Stride::ANY, Samples::from_mask(holds));
         match form {
             Form::Steps(step, lanes) => {
                 let indices = Span::new(0, i128::from(lanes) - 1);
@@ -76,14 +93,14 @@ impl Algebra {
                 )
             }
             Form::Min(a, b) => {
-                let least = samples(a).zip(&samples(b), |a, b| if a < b { a } else { b });
+                let least = samples(a).least(&samples(b));
                 (span(a).least(span(b)), stride(a).union(stride(b)), least)
             }
             Form::Div(a, divisor) => {
                 (span(a).divide_by(divisor), stride(a).divide(divisor), samples(a).divide(divisor))
             }
             Form::Mod(a, divisor) => {
-                let left = samples(a).plus(&samples(a).divide(divisor), -divisor as f64);
+                let left = samples(a).plus(&samples(a).divide(divisor), -divisor);
                 (span(a).remainder(Span::point(divisor)), stride(a).modulo(divisor), left)
             }
             Form::Product(a, b) => {
@@ -95,13 +112,15 @@ impl Algebra {
                 (range, stride(a).times(stride(b)), samples(a).zip(&samples(b), |a, b| a * b))
             }
             Form::Quotient(a, b) => {
-                let quotient =
-                    |a: f64, b: f64| (a as i64).checked_div_euclid(b as i64).unwrap_or(0) as f64;
+                let quotient = |a: Sample, b: Sample| {
+                    (a as i64).checked_div_euclid(b as i64).unwrap_or(0) as Sample
+                };
                 (span(a).divide(span(b)), Stride::ANY, samples(a).zip(&samples(b), quotient))
             }
             Form::Remainder(a, b) => {
-                let remainder =
-                    |a: f64, b: f64| (a as i64).checked_rem_euclid(b as i64).unwrap_or(0) as f64;
+                let remainder = |a: Sample, b: Sample| {
+                    (a as i64).checked_rem_euclid(b as i64).unwrap_or(0) as Sample
+                };
                 (span(a).remainder(span(b)), Stride::ANY, samples(a).zip(&samples(b), remainder))
             }
             Form::Select(cond, a, b) => {
@@ -113,13 +132,7 @@ impl Algebra {
                 )
             }
             Form::Tagged(_, a) => (span(a), stride(a), samples(a)),
-            Form::AtMost(base, limit) => truth(!self[base].samples.above(limit as f64)),
-            Form::Equals(base, point) => {
-                truth(self[base].samples.equal(&Samples::splat(point as f64)))
-            }
-            Form::And(a, b) => truth(self.truth(a) & self.truth(b)),
-            Form::TaggedCond(_, a) => truth(self.truth(a)),
-            Form::Sum | Form::Leaf(..) | Form::Flag(_) => unreachable!("{form:?} has no operands"),
+            _ => unreachable!("an integer with operands is expected"),
         }
     }
 
@@ -138,7 +151,7 @@ impl Algebra {
 
 impl Form {
     /// Visits the values and conditions of which an atom or condition is made.
-    #[inline]
+    #[inline(always)]
     pub(super) fn for_each_operand(self, mut visit: impl FnMut(Result<Value, Cond>)) {
         match self {
             Form::Sum | Form::Leaf(..) | Form::Flag(_) => {}
@@ -148,10 +161,20 @@ impl Form {
             Form::Min(a, b)
             | Form::Product(a, b)
             | Form::Quotient(a, b)
-            | Form::Remainder(a, b) => [Ok(a), Ok(b)].into_iter().for_each(visit),
-            Form::Select(cond, a, b) => [Err(cond), Ok(a), Ok(b)].into_iter().for_each(visit),
+            | Form::Remainder(a, b) => {
+                visit(Ok(a));
+                visit(Ok(b));
+            }
+            Form::Select(cond, a, b) => {
+                visit(Err(cond));
+                visit(Ok(a));
+                visit(Ok(b));
+            }
             Form::AtMost(base, _) | Form::Equals(base, _) => visit(Ok(Value::of(base))),
-            Form::And(a, b) => [Err(a), Err(b)].into_iter().for_each(visit),
+            Form::And(a, b) => {
+                visit(Err(a));
+                visit(Err(b));
+            }
             Form::TaggedCond(_, a) => visit(Err(a)),
         }
     }

@@ -22,8 +22,10 @@ impl Algebra {
         }
         // A numerator that is aligned has the same quotient for several offsets. Take the least.
         let mut rest = Value { offset: a.offset.rem_euclid(divisor), ..a };
-        let alignment = self.stride(rest).modulo(divisor);
-        rest.offset -= alignment.remainder.min(rest.offset);
+        if a.scale != 1 || self[a.base].stride.modulus != 1 {
+            let alignment = self.stride(rest).modulo(divisor);
+            rest.offset -= alignment.remainder.min(rest.offset);
+        }
         let quotient = self
             .settle_value(Form::Div(rest, divisor), |algebra| algebra.reduce_div(rest, divisor));
         self.shift(quotient, a.offset.div_euclid(divisor))
@@ -152,7 +154,9 @@ impl Algebra {
     /// `a / divisor`, if it is a sum of the atoms of `a`.
     fn linear_quotient(&mut self, a: Value, divisor: i64) -> Option<Value> {
         let span = self.span(a);
-        if let Some(quotient) = span.divide_by(divisor).as_point() {
+        if span.max - span.min < divisor.into()
+            && let Some(quotient) = span.divide_by(divisor).as_point()
+        {
             return Some(Value::constant(self.small(quotient)));
         }
         if !self.assumptions.is_empty() && self.lies_in(a, Span::new(0, (divisor - 1).into())) {

@@ -1,5 +1,6 @@
 //! Minimum and maximum.
 
+use super::cap::REACH;
 use super::{Algebra, Form, Given, Term, Value};
 use crate::facts::gcd;
 
@@ -25,16 +26,23 @@ impl Algebra {
     }
 
     /// The terms that two values share, and what is left of each.
-    #[inline]
+    #[inline(always)]
     pub(super) fn common_terms(&mut self, a: Value, b: Value) -> Option<[Value; 3]> {
+        let (of_a, of_b) = (&self[a.base], &self[b.base]);
+        if of_a.unknowns & of_b.unknowns == 0 || of_a.len + of_b.len == 2 && a.base != b.base {
+            return None;
+        }
+        self.split_common_terms(a, b)
+    }
+
+    fn split_common_terms(&mut self, a: Value, b: Value) -> Option<[Value; 3]> {
         let (of_a, of_b) = (self.terms(a.base), self.terms(b.base));
         let is_common = |term: &Term| {
             let equal = |other: &Term| {
                 i128::from(term.factor) * i128::from(a.scale)
                     == i128::from(other.factor) * i128::from(b.scale)
             };
-            let place = of_b
-                .binary_search_by_key(&(term.rank, term.atom), |other| (other.rank, other.atom));
+            let place = of_b.binary_search_by_key(&term.key(), Term::key);
             place.is_ok_and(|index| equal(&of_b[index]))
         };
         if !of_a.iter().any(is_common) {
@@ -48,10 +56,13 @@ impl Algebra {
     }
 
     /// Arms `p` and `q`, a positive factor and a shift, with `a = p*factor + shift` and so for `b`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn normalize_arms(&self, a: Value, b: Value) -> (Value, Value, i64, i64) {
         let shift = if a.is_constant() { b.offset } else { a.offset };
         let (mut a, mut b) = (self.shift(a, -shift), self.shift(b, -shift));
+        if a.scale.abs() == 1 || b.scale.abs() == 1 {
+            return (a, b, 1, shift);
+        }
         let factor = gcd(a.offset + b.offset, gcd(a.scale, b.scale));
         // Taking a factor out pays only if it frees an arm of its multiplication.
         if factor < 2 || a.scale.abs() != factor && b.scale.abs() != factor {
@@ -64,48 +75,54 @@ impl Algebra {
     }
 
     /// The arms of a value that is a minimum.
-    #[inline]
+    #[inline(always)]
     pub(super) fn as_min(&self, value: Value) -> Option<[Value; 2]> {
         match self[value.base].form {
-            Form::Min(a, b) if value.scale > 0 => {
-                Some([a, b].map(|arm| self.affine(arm, value.scale, value.offset)))
-            }
+            Form::Min(a, b) if value.scale > 0 => Some([
+                self.affine(a, value.scale, value.offset),
+                self.affine(b, value.scale, value.offset),
+            ]),
             _ => None,
         }
     }
 
     fn reduce_min(&mut self, a: Value, b: Value) -> Option<Value> {
-        let none = &Given::default();
-        let cheaper_first =
-            if self.cost(a) <= self.cost(b) { [(a, b), (b, a)] } else { [(b, a), (a, b)] };
-        for (a, b) in cheaper_first {
-            if self.at_most(a, b, none) {
-                return self.by("one arm always wins", a);
-            }
+        let (of_a, of_b) = (self.cost(a), self.cost(b));
+        let (cheaper, dearer) = if of_a <= of_b { (a, b) } else { (b, a) };
+        if let Some(least) = self.lesser(cheaper, dearer, &Given::default()) {
+            return self.by("one arm always wins", least);
         }
-        for (a, b) in [(a, b), (b, a)] {
-            if let Some(capped) = self.cap(a, b) {
-                let least = self.min(capped, b);
-                return self.by("an inner arm never matters", least);
-            }
+        let reach = if self.affords(of_a + of_b) { REACH } else { 1 };
+        if let Some(least) =
+            self.min_of_capped(a, b, reach).or_else(|| self.min_of_capped(b, a, reach))
+        {
+            return self.by("an inner arm never matters", least);
         }
         if let Some(fused) = self.fuse(a, b) {
             return self.by("arms share an operation", fused);
         }
-        for (a, b) in [(a, b), (b, a)] {
-            let Some([p, q]) = self.as_min(a) else { continue };
-            for (p, q) in [(p, q), (q, p)] {
-                // Scalars meet before they are broadcast.
-                let are_uniform = self[q.base].lanes > self[p.base].lanes.max(self[b.base].lanes);
-                if let Some(fused) =
-                    if are_uniform { Some(self.min(p, b)) } else { self.fuse_inner(p, b) }
-                {
-                    let least = self.min(fused, q);
-                    return self.by("nested arms share an operation", least);
-                }
-            }
-        }
-        None
+        let least = self.fuse_nested(a, b).or_else(|| self.fuse_nested(b, a))?;
+        self.by("nested arms share an operation", least)
+    }
+
+    #[inline(always)]
+    fn min_of_capped(&mut self, a: Value, b: Value, reach: u32) -> Option<Value> {
+        let capped = self.cap(a, b, reach)?;
+        Some(self.min(capped, b))
+    }
+
+    /// `min(a, b)`, if `a` is a minimum with an arm that `b` had better meet first.
+    #[inline(always)]
+    fn fuse_nested(&mut self, a: Value, b: Value) -> Option<Value> {
+        let [p, q] = self.as_min(a)?;
+        self.fuse_arm(p, q, b).or_else(|| self.fuse_arm(q, p, b))
+    }
+
+    fn fuse_arm(&mut self, arm: Value, other: Value, b: Value) -> Option<Value> {
+        // Scalars meet before they are broadcast.
+        let are_uniform = self[other.base].lanes > self[arm.base].lanes.max(self[b.base].lanes);
+        let fused = if are_uniform { self.min(arm, b) } else { self.fuse_inner(arm, b)? };
+        Some(self.min(fused, other))
     }
 
     /// `min(a, b)`, if that is cheaper than the two apart in a longer chain.
@@ -148,15 +165,12 @@ impl Algebra {
 
     /// The minimum of a select and `other`, if the select's condition says which is less.
     fn min_of_select(&mut self, select: Value, other: Value) -> Option<Value> {
+        if !self.affords(self.cost(select) + self.cost(other)) {
+            return None;
+        }
         let Form::Select(cond, ..) = self[select.base].form else { return None };
         let ([a, b], givens) = (self.arms(select)?, [cond, !cond].map(|cond| self.given(cond)));
-
-        let mut least = |arm, given| {
-            let ordered =
-                [(arm, other), (other, arm)].into_iter().find(|&(a, b)| self.at_most(a, b, given));
-            ordered.map(|pair| pair.0)
-        };
-        let (p, q) = match (least(a, &givens[0]), least(b, &givens[1])) {
+        let (p, q) = match (self.lesser(a, other, &givens[0]), self.lesser(b, other, &givens[1])) {
             (Some(p), Some(q)) => return Some(self.select(cond, p, q)),
             (Some(p), None) if p == other => (p, self.min(b, other)),
             (None, Some(q)) if q == other => (self.min(a, other), q),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Cond, Form, Value};
+use super::{Algebra, Cond, Form, Id, Points, Value};
 use crate::facts::Span;
 
 /// Further conditions are ignored.
@@ -11,19 +11,29 @@ const MAX_GIVEN: usize = 6;
 /// The atoms that one refinement may look at.
 const REACH: u32 = 10;
 
-#[derive(Default)]
 pub(super) struct Given {
-    conds: SmallVec<[Cond; MAX_GIVEN]>,
+    conds: SmallVec<[Cond; 4]>,
     /// Values that are at most zero, each with the sample points at which it is.
-    pub facts: SmallVec<[(Value, u8); 4]>,
-    /// The sample points at which a condition that is not among the facts fails.
-    excluded: u8,
+    pub facts: SmallVec<[(Value, Points); 2]>,
+    /// The sample points at which everything holds.
+    pub points: Points,
+    /// Those at which a condition that is not among the facts fails.
+    excluded: Points,
+    unknowns: u64,
+}
+
+impl Default for Given {
+    #[inline(always)]
+    fn default() -> Given {
+        let (conds, facts) = Default::default();
+        Given { conds, facts, points: Points::MAX, excluded: 0, unknowns: 0 }
+    }
 }
 
 impl Given {
     /// The sample points at which everything holds, but for the facts whose bits are in `ignored`.
     #[inline]
-    pub fn points(&self, ignored: u32) -> u8 {
+    pub fn points_but(&self, ignored: u32) -> Points {
         let facts = self.facts.iter().enumerate().filter(|(index, _)| ignored >> index & 1 == 0);
         facts.fold(!self.excluded, |points, (_, fact)| points & fact.1)
     }
@@ -34,6 +44,7 @@ impl Given {
 }
 
 impl Algebra {
+    #[inline(always)]
     pub(super) fn given(&self, cond: Cond) -> Given {
         let mut given = Given::default();
         self.give(&mut given, cond, MAX_GIVEN);
@@ -43,7 +54,7 @@ impl Algebra {
     pub(super) fn also(&self, given: &Given, cond: Cond) -> Given {
         let (conds, facts) =
             (SmallVec::from_slice(&given.conds), SmallVec::from_slice(&given.facts));
-        let mut more = Given { conds, facts, excluded: given.excluded };
+        let mut more = Given { conds, facts, ..*given };
         self.give(&mut more, cond, MAX_GIVEN);
         more
     }
@@ -52,7 +63,6 @@ impl Algebra {
         if depth == 0 || given.conds.len() >= MAX_GIVEN || given.has(cond) {
             return;
         }
-        let mut add = |fact: Value| given.facts.push((fact, !self.samples(fact).above(0.0)));
         match (self[cond.id].form, cond.negated) {
             (Form::And(a, b), false) => {
                 return [b, a].into_iter().for_each(|part| self.give(given, part, depth - 1));
@@ -60,15 +70,25 @@ impl Algebra {
             (Form::TaggedCond(_, inner), negated) => {
                 return self.give(given, inner.is(!negated), depth - 1);
             }
-            (Form::AtMost(..), _) => self.inequality(cond).into_iter().for_each(add),
+            _ if let Some(fact) = self.inequality(cond) => {
+                given.facts.push((fact, self.truth(cond)))
+            }
             (Form::Equals(base, point), false) => {
                 let zero = self.shift(Value::of(base), -point);
-                add(zero);
-                add(-zero);
+                given.facts.push((zero, !self[base].samples.above(point)));
+                given.facts.push((-zero, !self[base].samples.below(point)));
             }
             _ => given.excluded |= !self.truth(cond),
         }
         given.conds.push(cond);
+        given.points &= self.truth(cond);
+        given.unknowns |= self[cond.id].unknowns;
+    }
+
+    /// Whether `given` may say anything about an entry. An assumption may connect any two.
+    #[inline]
+    fn bears_on(&self, given: &Given, id: Id) -> bool {
+        self[id].unknowns & given.unknowns != 0 || !self.assumptions.is_empty()
     }
 
     /// The value that is at most zero exactly when `cond` holds.
@@ -165,6 +185,9 @@ impl Algebra {
     }
 
     fn refine_value(&mut self, value: Value, given: &Given, reach: &mut u32) -> Value {
+        if !self.bears_on(given, value.base) {
+            return value;
+        }
         let point = |span: Span| span.as_point().filter(|_| !value.is_constant());
         if given.facts.iter().any(|fact| fact.0.base == value.base)
             && let Some(point) = point(self.span_given(value, given))
@@ -176,6 +199,9 @@ impl Algebra {
             let term = self.terms(value.base)[index];
             if term.rank.depth() == 0 || *reach == 0 {
                 break;
+            }
+            if !self.bears_on(given, term.atom) {
+                continue;
             }
             *reach -= 1;
             if let Some(refined) = self.refine_atom(self[term.atom].form, given, reach) {
@@ -195,12 +221,10 @@ impl Algebra {
             (refined != (a, b)).then_some(refined)
         };
         match form {
-            Form::Min(a, b) => {
-                match [(a, b), (b, a)].into_iter().find(|&(a, b)| self.at_most(a, b, given)) {
-                    Some((least, _)) => Some(self.refine_value(least, given, reach)),
-                    None => both(self, a, b).map(|(a, b)| self.min(a, b)),
-                }
-            }
+            Form::Min(a, b) => match self.lesser(a, b, given) {
+                Some(least) => Some(self.refine_value(least, given, reach)),
+                None => both(self, a, b).map(|(a, b)| self.min(a, b)),
+            },
             Form::Select(cond, a, b) => match self.decide_given(cond, given) {
                 Some(holds) => Some(self.refine_value(if holds { a } else { b }, given, reach)),
                 None => {
@@ -236,7 +260,7 @@ impl Algebra {
     }
 
     fn refine_truth(&mut self, cond: Cond, given: &Given, reach: &mut u32) -> Cond {
-        if *reach == 0 {
+        if *reach == 0 || !self.bears_on(given, cond.id) {
             return cond;
         }
         *reach -= 1;

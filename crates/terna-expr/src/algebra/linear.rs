@@ -14,6 +14,14 @@ pub(super) struct Term {
     pub factor: i64,
 }
 
+impl Term {
+    /// What terms are sorted by.
+    #[inline(always)]
+    pub fn key(&self) -> u128 {
+        u128::from(self.rank.bits()) << 64 | u128::from(self.atom.0)
+    }
+}
+
 /// Terms in order of rank, none of them zero, plus a constant.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Linear {
@@ -90,22 +98,16 @@ impl Linear {
 }
 
 impl Algebra {
-    #[inline]
+    #[inline(always)]
     pub(super) fn product_of(&self, a: i64, b: i64) -> i64 {
         self.limited(a.checked_mul(b))
     }
 
     #[inline(always)]
     pub fn linear(&self, value: Value) -> Linear {
-        let mut linear = Linear {
-            terms: SmallVec::from_slice(self.terms(value.base)),
-            offset: value.offset.into(),
-        };
-        if value.scale != 1 {
-            linear
-                .terms
-                .iter_mut()
-                .for_each(|term| term.factor = self.product_of(term.factor, value.scale));
+        let mut linear = Linear::default().plus(value.offset);
+        for term in self.terms(value.base) {
+            linear.terms.push(Term { factor: self.product_of(term.factor, value.scale), ..*term });
         }
         linear
     }
@@ -119,7 +121,7 @@ impl Algebra {
     }
 
     /// Adds `value*factor`.
-    #[inline]
+    #[inline(always)]
     pub fn add_to(&self, sum: &mut Linear, value: Value, factor: i64) {
         sum.offset += i128::from(self.product_of(value.offset, factor));
         self.add_terms(sum, self.terms(value.base), self.product_of(value.scale, factor));
@@ -160,11 +162,7 @@ impl Algebra {
         let mut at = 0;
         for term in terms {
             let factor = self.product_of(term.factor, factor);
-            while sum
-                .terms
-                .get(at)
-                .is_some_and(|other| (other.rank, other.atom) < (term.rank, term.atom))
-            {
+            while sum.terms.get(at).is_some_and(|other| other.key() < term.key()) {
                 at += 1;
             }
             match sum.terms.get_mut(at) {
@@ -182,7 +180,7 @@ impl Algebra {
 
     /// Adds `value*factor` without keeping order, which [`Algebra::sort`] then restores. For a long
     /// sum that is linear work, where [`Algebra::add_to`] would be quadratic.
-    #[inline]
+    #[inline(always)]
     pub fn append(&self, sum: &mut Linear, value: Value, factor: i64) {
         sum.offset += i128::from(self.product_of(value.offset, factor));
         let factor = self.product_of(value.scale, factor);
@@ -191,15 +189,29 @@ impl Algebra {
         }
     }
 
+    #[inline]
     pub fn sort(&self, sum: &mut Linear) {
-        sum.terms.sort_unstable_by_key(|term| (term.rank, term.atom));
-        sum.terms.dedup_by(|next, kept| {
-            if next.atom == kept.atom {
-                kept.factor = self.small((kept.factor + next.factor).into());
+        let terms = &mut sum.terms[..];
+        if terms.len() < 2 {
+            return;
+        }
+        match terms {
+            [a, b] if a.key() > b.key() => std::mem::swap(a, b),
+            [_, _] => {}
+            _ => terms.sort_unstable_by_key(Term::key),
+        }
+        let mut kept = 0;
+        for index in 0..terms.len() {
+            let term = terms[index];
+            if kept > 0 && terms[kept - 1].atom == term.atom {
+                terms[kept - 1].factor = self.limited(Some(terms[kept - 1].factor + term.factor));
+                kept -= usize::from(terms[kept - 1].factor == 0);
+            } else {
+                terms[kept] = term;
+                kept += 1;
             }
-            next.atom == kept.atom
-        });
-        sum.terms.retain(|term| term.factor != 0);
+        }
+        sum.terms.truncate(kept);
     }
 
     #[inline]
@@ -208,33 +220,38 @@ impl Algebra {
         linear
             .terms
             .iter()
-            .fold(start, |span, term| span.plus(self[term.atom].span.scale(term.factor)))
+            .fold(start, |span, term| span.plus_multiple(self[term.atom].span, term.factor))
     }
 
     #[inline]
     pub(super) fn linear_samples(&self, linear: &Linear) -> Samples {
-        let offset = i64::try_from(linear.offset)
-            .map_or_else(|_| wide_to_float(linear.offset), |offset| offset as f64);
-        let add =
-            |sum: Samples, term: &Term| sum.plus(&self[term.atom].samples, term.factor as f64);
+        let offset = linear.offset.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        let add = |sum: Samples, term: &Term| sum.plus(&self[term.atom].samples, term.factor);
         linear.terms.iter().fold(Samples::splat(offset), add)
     }
 
     /// The number of operations that the terms take, as if nothing were shared.
     pub(super) fn linear_cost(&self, linear: &Linear) -> u32 {
-        let cost = |(index, term): (usize, &Term)| {
-            // Terms with the same factor share a multiplication.
-            let same = |other: &Term| other.factor.abs() == term.factor.abs();
-            let multiplies = term.factor.abs() > 1
-                && !linear.terms[index.saturating_sub(8)..index].iter().any(same);
-            self[term.atom].cost + u32::from(multiplies) + u32::from(index > 0)
-        };
-        linear.terms.iter().enumerate().map(cost).fold(0, u32::saturating_add).min(1 << 24)
+        (0..linear.terms.len()).fold(0, |cost, index| self.cost_with(cost, &linear.terms, index))
+    }
+
+    /// The cost of the terms up to `index`, given that of those before it.
+    #[inline(always)]
+    fn cost_with(&self, before: u32, terms: &[Term], index: usize) -> u32 {
+        let Term { atom, factor, .. } = terms[index];
+        // Terms with the same factor share a multiplication.
+        let same = |other: &Term| other.factor.abs() == factor.abs();
+        let multiplies =
+            factor.abs() > 1 && !terms[index.saturating_sub(8)..index].iter().any(same);
+        (before + self[atom].cost + u32::from(multiplies) + u32::from(index > 0)).min(1 << 24)
     }
 
     /// Makes the terms primitive, and gives the factor taken out of them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn extract_scale(linear: &mut Linear) -> i64 {
+        if linear.terms.first().is_some_and(|first| first.factor == 1) {
+            return 1;
+        }
         let scale =
             linear.content() * linear.terms.first().map_or(0, |first| first.factor.signum());
         if scale != 0 {
@@ -252,47 +269,60 @@ impl Algebra {
     /// The sum with these primitive terms, if it has been made.
     #[inline]
     pub(super) fn find_sum(&self, terms: &[Term]) -> Option<Id> {
-        self.find_by(Algebra::sum_rank(terms), |id| self.terms(id) == terms)
+        self.find_ranked_sum(terms, Algebra::sum_rank(terms))
+    }
+
+    #[inline(always)]
+    fn find_ranked_sum(&self, terms: &[Term], rank: Rank) -> Option<Id> {
+        self.find_by(rank, |id| self.terms(id) == terms)
     }
 
     /// The sum as a value, with its terms as they stand.
+    #[inline(always)]
     pub(super) fn intern_sum(&mut self, mut linear: Linear) -> Value {
-        let offset = self.small(std::mem::take(&mut linear.offset));
-        let (base, scale) = match linear.terms[..] {
+        self.intern_terms(&mut linear)
+    }
+
+    /// The same in place, which leaves the terms primitive.
+    pub(super) fn intern_terms(&mut self, linear: &mut Linear) -> Value {
+        let offset = self.small(linear.offset);
+        match linear.terms[..] {
             [] => return Value::constant(offset),
             [Term { atom, factor, .. }] => return Value { base: atom, scale: factor, offset },
-            _ => {
-                let scale = Algebra::extract_scale(&mut linear);
-                (self.find_sum(&linear.terms).unwrap_or_else(|| self.push_sum(&linear)), scale)
-            }
-        };
+            _ => {}
+        }
+        let scale = Algebra::extract_scale(linear);
+        let (terms, rank) = (&linear.terms[..], Algebra::sum_rank(&linear.terms));
+        let base = self.find_ranked_sum(terms, rank).unwrap_or_else(|| self.push_sum(terms, rank));
         self.affine(self.value(base), scale, offset)
     }
 
-    fn push_sum(&mut self, linear: &Linear) -> Id {
-        let (mut lanes, mut bits, mut stride) = (1, 0, Stride::point(0));
-        for term in &linear.terms {
+    fn push_sum(&mut self, terms: &[Term], rank: Rank) -> Id {
+        let mut sum = Entry {
+            start: self.terms.len() as u32,
+            len: terms.len() as u32,
+            span: Span::point(0),
+            stride: Stride::point(0),
+            ..Entry::new(Form::Sum, rank)
+        };
+        for (index, term) in terms.iter().enumerate() {
+            self.terms.push(*term);
             let atom = &self[term.atom];
-            (lanes, bits) = (lanes.max(atom.lanes), bits.max(atom.bits));
-            if stride.modulus != 1 {
-                stride = stride.plus(atom.stride.scale(term.factor));
-            }
+            sum.cost = self.cost_with(sum.cost, terms, index);
+            (sum.lanes, sum.bits) = (sum.lanes.max(atom.lanes), sum.bits.max(atom.bits));
+            sum.unknowns |= atom.unknowns;
+            sum.minima = sum.minima.with(atom.minima, term.factor);
+            sum.span = sum.span.plus_multiple(atom.span, term.factor);
+            sum.samples = sum.samples.plus(&atom.samples, term.factor);
+            sum.stride = if sum.stride.modulus == 1 || atom.stride.modulus == 1 && term.factor == 1
+            {
+                Stride::ANY
+            } else {
+                sum.stride.plus(atom.stride.scale(term.factor))
+            };
         }
-        let start = self.terms.len() as u32;
-        self.terms.extend_from_slice(&linear.terms);
-        self.push(Entry {
-            form: Form::Sum,
-            rank: Algebra::sum_rank(&linear.terms),
-            start,
-            len: linear.terms.len() as u32,
-            cost: self.linear_cost(linear),
-            lanes,
-            bits,
-            settled: false,
-            span: self.linear_span(linear),
-            stride,
-            samples: self.linear_samples(linear),
-        })
+        sum.samples = sum.samples.trusted();
+        self.push(sum)
     }
 
     /// A value with no common factor and a positive scale, and the factor that gives `value`.
@@ -300,16 +330,13 @@ impl Algebra {
         if value.is_constant() {
             return (Value::constant(1), value.offset);
         }
+        if value.scale == 1 {
+            return (value, 1);
+        }
         let factor = gcd(value.offset, value.scale) * value.scale.signum();
         (
             Value { base: value.base, scale: value.scale / factor, offset: value.offset / factor },
             factor,
         )
     }
-}
-
-#[cold]
-#[inline(never)]
-fn wide_to_float(value: i128) -> f64 {
-    value as f64
 }

@@ -2,8 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::group::Sum;
 use super::spelling::{Hinted, Hints};
 use super::{Algebra, Cond, Form, Id, Linear, Value};
+use crate::text::negation;
+use crate::types::INT32;
 use crate::{Elem, Graph, Node, Op, Type};
 
 /// The working memory of lowering, kept from one use to the next.
@@ -12,7 +15,7 @@ pub(crate) struct Lowering {
     notes: Vec<Note>,
     epoch: u32,
     /// The sums of the result, among which parts are shared.
-    pub(super) sums: Vec<Id>,
+    pub(super) sums: Vec<Sum>,
     /// The sums written so far: where their parts are in `parts`, and what they came to.
     pub(super) groups: Vec<(usize, usize, Part)>,
     pub(super) parts: Vec<Part>,
@@ -50,6 +53,10 @@ struct Plan {
     scale: i64,
     shift: i64,
     written: Option<Node>,
+}
+
+fn has_sign(plans: &[Plan], sign: i64) -> bool {
+    plans.iter().any(|plan| plan.factor.signum() == sign)
 }
 
 pub(super) struct Writer<'a> {
@@ -105,40 +112,59 @@ impl Lowering {
 
 impl Writer<'_> {
     /// Counts uses, lists the sums and works out the hints of everything below `id`.
+    #[inline(always)]
     fn survey(&mut self, id: Id) {
-        let (algebra, epoch) = (self.algebra, self.memory.epoch);
-        if self.memory.notes[id.index()].epoch == epoch {
-            self.memory.notes[id.index()].uses += 1;
+        // A constant or a leaf is written as it is, and needs no note.
+        if id == Id::ZERO || matches!(self.algebra[id].form, Form::Leaf(..)) {
             return;
         }
+        let note = &mut self.memory.notes[id.index()];
+        if note.epoch == self.memory.epoch {
+            note.uses += 1;
+        } else {
+            (note.epoch, note.uses, note.nodes) = (self.memory.epoch, 1, [None; 2]);
+            self.survey_new(id);
+        }
+    }
+
+    fn survey_new(&mut self, id: Id) {
+        let algebra = self.algebra;
         self.memory.work += 1;
-        let hints = match algebra[id].form {
-            Form::Leaf(..) => Hints::RIGID,
-            Form::Sum => {
-                algebra.terms(id).iter().for_each(|term| self.survey(term.atom));
-                self.memory.sums.push(id);
-                Hints::RIGID
-            }
-            form => {
-                form.for_each_operand(|operand| {
-                    self.survey(operand.map_or_else(|cond| cond.id, |value| value.base))
-                });
-                self.derive_hints(form)
-            }
-        };
-        self.memory.notes[id.index()] =
-            Note { epoch, uses: 1, hints, nodes: [None; 2], scale: 1, shift: 0 };
+        if let Form::Sum = algebra[id].form {
+            let terms = algebra.terms(id);
+            terms.iter().for_each(|term| self.survey(term.atom));
+            self.memory.work += terms.len();
+            self.memory.sums.push(Sum::new(id, terms));
+            return;
+        }
+        algebra[id].form.for_each_operand(|operand| {
+            self.survey(operand.map_or_else(|cond| cond.id, |value| value.base))
+        });
+        self.memory.notes[id.index()].hints = self.derive_hints(algebra[id].form);
     }
 
     pub fn constant(&mut self, value: i64, ty: Type) -> Node {
+        if let (INT32, Ok(value)) = (ty, value.try_into()) {
+            return self.graph.int32(value);
+        }
         self.failed |= ty.elem.lane_of(value.into()).is_none();
         self.graph.constant(ty, value as u64)
     }
 
     pub fn apply(&mut self, op: Op, a: Node, b: Node) -> Node {
-        // Constants too large for the algebra are left to the rules, which fold them or overflow.
-        self.failed |= self.graph.as_constant(a).and(self.graph.as_constant(b)).is_some();
-        self.graph.intern(op, self.graph.ty(a), &[a, b])
+        let ty = self.graph.ty(a);
+        if let Some(bits) = self.graph.as_constant(b) {
+            // Constants too large for the algebra are left to the rules, to fold or overflow.
+            self.failed |= self.graph.as_constant(a).is_some();
+            // One that is subtracted would read back as its negation, added.
+            if op == Op::Sub
+                && let Some(negated) = negation(ty, bits)
+            {
+                let negated = self.graph.constant(ty, negated);
+                return self.graph.intern(Op::Add, ty, &[a, negated]);
+            }
+        }
+        self.graph.intern(op, ty, &[a, b])
     }
 
     fn broadcast(&mut self, node: Node, lanes: u16) -> Node {
@@ -150,34 +176,62 @@ impl Writer<'_> {
         }
     }
 
+    #[inline(always)]
     fn value(&mut self, value: Value, ty: Type) -> Node {
+        if value.is_constant() { self.constant(value.offset, ty) } else { self.varying(value, ty) }
+    }
+
+    fn varying(&mut self, value: Value, ty: Type) -> Node {
         match self.algebra[value.base].form {
-            _ if value.is_constant() => self.constant(value.offset, ty),
             Form::Leaf(node, _) if value == Value::of(value.base) => self.broadcast(node, ty.lanes),
             Form::Leaf(node, _) if !ty.is_vector() => {
                 self.finish(node, value.scale, value.offset, ty)
             }
-            _ => self.sum(&self.algebra.linear(value), ty),
+            _ if ty.is_vector() || self.algebra.len(value) > 1 => {
+                self.sum(&self.algebra.linear(value), ty)
+            }
+            _ => {
+                let mut plans = [self.plan(value.base, value.scale, ty)];
+                let rest = self.place_constant(&mut plans, value.offset.into(), false);
+                let node = self.write(plans[0], ty);
+                self.finish(node, plans[0].factor, rest, ty)
+            }
         }
     }
 
     fn sum(&mut self, sum: &Linear, ty: Type) -> Node {
-        let (mut parts, rest) = self.parts(sum, ty, false);
+        let mut parts = Parts::new();
+        let rest = self.parts(&mut parts, sum, ty, false);
         self.total(&mut parts, rest, ty)
     }
 
-    /// The parts of a sum, and the constant that none of them absorbed.
-    fn parts(&mut self, sum: &Linear, ty: Type, is_compared: bool) -> (Parts, i64) {
+    /// Lists the parts of a sum, and gives the constant that none of them absorbed.
+    #[inline(always)]
+    fn parts(&mut self, parts: &mut Parts, sum: &Linear, ty: Type, is_compared: bool) -> i64 {
+        if ty.is_vector() {
+            self.vector_parts(parts, sum, ty, is_compared)
+        } else {
+            self.write_terms(parts, sum, ty, is_compared)
+        }
+    }
+
+    fn vector_parts(
+        &mut self,
+        parts: &mut Parts,
+        sum: &Linear,
+        ty: Type,
+        is_compared: bool,
+    ) -> i64 {
         let algebra = self.algebra;
         let is_steps = |atom: Id| matches!(algebra[atom].form, Form::Steps(..));
         let is_vector = |atom: Id| algebra[atom].lanes > 1 && !is_steps(atom);
-        if !ty.is_vector() || sum.terms.iter().all(|term| is_vector(term.atom)) {
-            return self.write_terms(sum, ty, is_compared);
+        if sum.terms.iter().all(|term| is_vector(term.atom)) {
+            return self.write_terms(parts, sum, ty, is_compared);
         }
         // What is the same in every lane is computed once, and is the base of any ramp.
         let (vectors, rest) = sum.split(|term| is_vector(term.atom));
         let (ramps, mut uniform) = rest.split(|term| is_steps(term.atom));
-        let (mut parts, left_over) = self.write_terms(&vectors, ty, false);
+        let left_over = self.write_terms(parts, &vectors, ty, false);
         uniform.offset += i128::from(left_over);
         let stands_apart = is_compared && parts.is_empty() && !uniform.terms.is_empty();
         let (opposite, mut uniform) = if stands_apart {
@@ -198,7 +252,8 @@ impl Writer<'_> {
             push(self.graph.intern(Op::Ramp, ty, &[base, step]), side);
         }
         if ramps.terms.is_empty() {
-            let (mut scalars, rest) = self.write_terms(&uniform, ty.lane(), false);
+            let mut scalars = Parts::new();
+            let rest = self.write_terms(&mut scalars, &uniform, ty.lane(), false);
             let subtracts = !vectors.terms.is_empty() && scalars.iter().all(|part| part.factor < 0);
             let sign = if subtracts { -1 } else { 1 };
             scalars
@@ -207,9 +262,10 @@ impl Writer<'_> {
             let scalar = self.total(&mut scalars, rest * sign, ty.lane());
             push(self.broadcast(scalar, ty.lanes), sign);
         }
-        (parts, 0)
+        0
     }
 
+    #[inline(always)]
     fn plan(&self, atom: Id, factor: i64, ty: Type) -> Plan {
         let note = &self.memory.notes[atom.index()];
         if let Form::Leaf(node, _) = self.algebra[atom].form {
@@ -232,10 +288,7 @@ impl Writer<'_> {
         } else {
             (sign, factor * sign)
         };
-        let shift = self
-            .algebra
-            .affine(Value::constant(note.hints.shifts(scale)[0].remainder), scale, 0)
-            .offset;
+        let shift = self.algebra.product_of(note.hints.shifts(scale)[0].remainder, scale);
         Plan { atom, factor, scale, shift, written: None }
     }
 
@@ -256,13 +309,44 @@ impl Writer<'_> {
         is_free
     }
 
-    fn write_terms(&mut self, sum: &Linear, ty: Type, is_compared: bool) -> (Parts, i64) {
-        let mut plans: SmallVec<[Plan; 8]> =
-            sum.terms.iter().map(|term| self.plan(term.atom, term.factor, ty)).collect();
-        let has = |plans: &[Plan], sign: i64| plans.iter().any(|plan| plan.factor.signum() == sign);
+    /// Lets a term absorb what is left of the constant where that saves an operation, and gives
+    /// what remains.
+    #[inline(always)]
+    fn place_constant(&self, plans: &mut [Plan], offset: i128, is_compared: bool) -> i64 {
+        let shifts = plans.iter().map(|plan| i128::from(plan.factor) * i128::from(plan.shift));
+        let rest = self.algebra.small(shifts.fold(offset, i128::saturating_sub));
+        if rest == 0 {
+            return 0;
+        }
+        // `<` takes a constant of 1, and a side that has no term takes any.
+        let has_room = if is_compared {
+            !has_sign(plans, 1) || !has_sign(plans, -1) || rest == 1
+        } else {
+            // A lone quotient is negated for free, by its divisor.
+            let is_quotient = |plan: Plan| matches!(self.algebra[plan.atom].form, Form::Div(..));
+            plans.iter().all(|plan| plan.factor == -1)
+                && !matches!(*plans, [only] if is_quotient(only))
+        };
+        if has_room {
+            return rest;
+        }
+        let mut leaves = |left: i64| plans.iter_mut().any(|plan| self.absorb(plan, rest - left));
+        (0..1 + i64::from(is_compared)).find(|&left| leaves(left)).unwrap_or(rest)
+    }
+
+    #[inline(always)]
+    fn write(&mut self, plan: Plan, ty: Type) -> Node {
+        plan.written.unwrap_or_else(|| self.atom(plan, ty))
+    }
+
+    fn write_terms(&mut self, parts: &mut Parts, sum: &Linear, ty: Type, is_compared: bool) -> i64 {
+        let mut plans = SmallVec::<[Plan; 8]>::new();
+        for term in &sum.terms {
+            plans.push(self.plan(term.atom, term.factor, ty));
+        }
         if is_compared
             && plans.len() > 1
-            && !has(&plans, -1)
+            && !has_sign(&plans, -1)
             && let Some(plan) = plans
                 .iter_mut()
                 .rev()
@@ -271,27 +355,11 @@ impl Writer<'_> {
             let opposite = self.plan(plan.atom, -plan.factor * plan.scale, ty);
             *plan = Plan { factor: -opposite.factor, ..opposite };
         }
-        let shifts = plans.iter().map(|plan| i128::from(plan.factor) * i128::from(plan.shift));
-        let mut rest = self.algebra.small(shifts.fold(sum.offset, i128::saturating_sub));
-        // `<` takes a constant of 1, and a side that has no term takes any.
-        let has_room = if is_compared {
-            !has(&plans, 1) || !has(&plans, -1) || rest == 1
-        } else {
-            // A lone quotient is negated for free, by its divisor.
-            let is_quotient = matches!(plans[..], [only] if matches!(self.algebra[only.atom].form, Form::Div(..)));
-            plans.iter().all(|plan| plan.factor == -1) && !is_quotient
-        };
-        if rest != 0 && !has_room {
-            let mut leftovers = 0..=i64::from(is_compared);
-            rest = leftovers
-                .find(|left| plans.iter_mut().any(|plan| self.absorb(plan, rest - left)))
-                .unwrap_or(rest);
-        }
-        let mut parts = Parts::new();
+        let mut rest = self.place_constant(&mut plans, sum.offset, is_compared);
         for (plan, term) in plans.iter().zip(&sum.terms) {
             let mut plan = *plan;
             // An earlier term may have written this atom in passing.
-            if plan.written.is_none() {
+            if plan.written.is_none() && self.memory.notes[plan.atom.index()].nodes[0].is_some() {
                 let current = self.plan(plan.atom, term.factor, ty);
                 if current.written.is_some() {
                     let moved = i128::from(plan.factor) * i128::from(plan.shift)
@@ -299,10 +367,10 @@ impl Writer<'_> {
                     (rest, plan) = (self.algebra.small(i128::from(rest) + moved), current);
                 }
             }
-            let node = plan.written.unwrap_or_else(|| self.atom(plan, ty));
+            let node = self.write(plan, ty);
             parts.push(Part { node, factor: plan.factor, atom: plan.atom, term: term.factor });
         }
-        (parts, rest)
+        rest
     }
 
     fn atom(&mut self, Plan { atom, scale, shift, .. }: Plan, ty: Type) -> Node {
@@ -359,16 +427,17 @@ impl Writer<'_> {
 
     /// The condition or, if the flag is set, its negation: whichever is simpler.
     fn select_cond(&mut self, cond: Cond) -> (Node, bool) {
-        let note = self.memory.notes[cond.id.index()];
-        let negated = match note.nodes {
+        let Note { nodes, uses, .. } = self.memory.notes[cond.id.index()];
+        let negations = self.hints(cond.id).negations;
+        let negated = match nodes {
             [Some(_), _] => false,
             [None, Some(_)] => true,
-            _ => note.hints.negations[1] < note.hints.negations[0],
+            _ => negations[1] < negations[0],
         };
         let node = self.cond(Cond { negated, ..cond });
         match self.graph.parts(node) {
             Some((Op::Le, [a, b, _]))
-                if self.graph.ty(a).is_int() && note.nodes == [None; 2] && note.uses == 1 =>
+                if self.graph.ty(a).is_int() && nodes == [None; 2] && uses == 1 =>
             {
                 (self.graph.intern(Op::Lt, self.graph.ty(node), &[b, a]), !negated)
             }
@@ -382,6 +451,9 @@ impl Writer<'_> {
     }
 
     fn cond(&mut self, cond: Cond) -> Node {
+        if let Some(holds) = cond.as_constant() {
+            return self.graph.constant(Type::BOOL, holds.into());
+        }
         let (entry, side) = (&self.algebra[cond.id], usize::from(cond.negated));
         let ty = Type::BOOL.with_lanes(entry.lanes);
         let nodes = self.memory.notes[cond.id.index()].nodes;
@@ -411,7 +483,7 @@ impl Writer<'_> {
             (Form::Equals(base, point), ..) => {
                 self.comparison(base, point, if cond.negated { Op::Ne } else { Op::Eq })
             }
-            _ => self.graph.constant(ty, cond.negated.into()),
+            (form, ..) => unreachable!("{form:?} is not a condition"),
         };
         self.memory.notes[cond.id.index()].nodes[side] = Some(node);
         node
@@ -440,19 +512,27 @@ impl Writer<'_> {
         let entry = &self.algebra[base];
         let ty = Type { elem: Elem::Exact(entry.bits.max(32)), lanes: entry.lanes };
         let sum = self.algebra.linear(Value::of(base)).plus(-limit);
-        let (mut parts, mut rest) = self.parts(&sum, ty, true);
+        let mut parts = Parts::new();
+        let mut rest = self.parts(&mut parts, &sum, ty, true);
         // Sharing must not leave `a - b <= 0`, which overflows where `a <= b` does not.
         let has_two_sides = |parts: &Parts| {
             parts.iter().any(|part| part.factor.signum() != parts[0].factor.signum())
         };
-        let mut shared = parts.clone();
-        self.share(&mut shared, ty);
-        if has_two_sides(&shared) || !has_two_sides(&parts) {
-            parts = shared;
+        if parts.len() > 2 {
+            let mut shared = Parts::from_slice(&parts);
+            self.share(&mut shared, ty);
+            if has_two_sides(&shared) || !has_two_sides(&parts) {
+                parts = shared;
+            }
         }
-        let (mut left, mut right): (Parts, Parts) =
-            parts.iter().copied().partition(|part| part.factor > 0);
-        right.iter_mut().for_each(|part| (part.factor, part.term) = (-part.factor, -part.term));
+        let (mut left, mut right) = (Parts::new(), Parts::new());
+        for &part in &parts {
+            if part.factor > 0 {
+                left.push(part);
+            } else {
+                right.push(Part { factor: -part.factor, term: -part.term, ..part });
+            }
+        }
         // Ranges are half open, as in `0 <= i && i < 8`, except that a bound of 0 is kept.
         let is_strict = match (left.is_empty(), right.is_empty()) {
             (_, true) => rest != 0 && ty.elem.lane_of((1 - rest).into()).is_some(),

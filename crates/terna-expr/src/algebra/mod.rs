@@ -16,6 +16,7 @@ mod division;
 mod extremum;
 mod given;
 mod group;
+mod intern;
 mod linear;
 mod lower;
 mod omega;
@@ -30,11 +31,13 @@ use std::cell::Cell;
 use std::ops::{Index, Neg, Not};
 
 use self::assume::Assumptions;
+use self::cap::Minima;
 use self::given::Given;
 pub(crate) use self::linear::Linear;
 use self::linear::Term;
 pub(crate) use self::lower::Lowering;
-pub(crate) use self::samples::Samples;
+pub(crate) use self::samples::Points;
+use self::samples::Samples;
 pub(crate) use self::solve::{Model, Outcome};
 use crate::facts::{Span, Stride};
 use crate::interner::Interner;
@@ -47,6 +50,10 @@ pub(crate) const LIMIT: i64 = 1 << 61;
 /// How many constructors one operation of the input may lead to, and how deeply nested.
 const MAX_STEPS: u32 = 256;
 const MAX_NESTING: u32 = 12;
+
+/// In a hurry, the longer searches are kept for terms with no more operations than this. On larger
+/// ones they take much of the time and seldom succeed.
+const MAX_SEARCHED_COST: u32 = 12;
 
 /// An atom, a sum or a condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -171,10 +178,38 @@ pub(crate) struct Entry {
     bits: u8,
     /// Whether its constructor has tried everything on it.
     settled: bool,
+    /// A bit for each unknown in it, chosen by hash. What shares no bit cannot combine with it.
+    unknowns: u64,
+    minima: Minima,
+    /// Where a condition holds.
+    truth: Points,
     /// 0 or 1 for a condition.
     span: Span,
     stride: Stride,
     samples: Samples,
+}
+
+impl Entry {
+    /// A scalar condition that costs nothing and is made of nothing.
+    #[inline(always)]
+    fn new(form: Form, rank: Rank) -> Entry {
+        Entry {
+            form,
+            rank,
+            start: 0,
+            len: 1,
+            cost: 0,
+            lanes: 1,
+            bits: 0,
+            settled: false,
+            unknowns: 0,
+            minima: Minima::NONE,
+            truth: 0,
+            span: Span::new(0, 1),
+            stride: Stride::ANY,
+            samples: Samples::splat(0),
+        }
+    }
 }
 
 /// A point to which [`Algebra::restore`] can go back.
@@ -196,6 +231,8 @@ pub(crate) struct Algebra {
     overflowed: Cell<bool>,
     steps: u32,
     nesting: u32,
+    /// Whether a search that fails only leaves a result a little larger.
+    pub is_hurried: bool,
     /// The names of the rewrites made, if a trace is being kept.
     pub notes: Option<Vec<&'static str>>,
 }
@@ -203,17 +240,11 @@ pub(crate) struct Algebra {
 impl Default for Algebra {
     fn default() -> Algebra {
         let zero = Entry {
-            form: Form::Sum,
-            rank: Rank::constant(0),
-            start: 0,
             len: 0,
-            cost: 0,
-            lanes: 1,
-            bits: 0,
             settled: true,
             span: Span::point(0),
             stride: Stride::point(0),
-            samples: Samples::splat(0.0),
+            ..Entry::new(Form::Sum, Rank::constant(0))
         };
         Algebra {
             entries: vec![zero],
@@ -224,6 +255,7 @@ impl Default for Algebra {
             overflowed: Cell::new(false),
             steps: MAX_STEPS,
             nesting: 0,
+            is_hurried: false,
             notes: None,
         }
     }
@@ -232,7 +264,7 @@ impl Default for Algebra {
 impl Index<Id> for Algebra {
     type Output = Entry;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, id: Id) -> &Entry {
         &self.entries[id.index()]
     }
@@ -286,7 +318,7 @@ impl Algebra {
     }
 
     /// Runs a rewrite that may make further values, if the budget allows.
-    #[inline]
+    #[inline(always)]
     fn attempt<T>(&mut self, rewrite: impl FnOnce(&mut Algebra) -> Option<T>) -> Option<T> {
         if self.nesting == MAX_NESTING {
             self.steps = 0;
@@ -298,9 +330,16 @@ impl Algebra {
         result
     }
 
+    /// Whether terms of this cost are worth a longer search.
+    #[inline]
+    fn affords(&self, cost: u32) -> bool {
+        cost <= MAX_SEARCHED_COST || !self.is_hurried || !self.assumptions.is_empty()
+    }
+
     #[inline]
     fn note(&mut self, rewrite: &'static str) {
         if let Some(notes) = &mut self.notes {
+            std::hint::cold_path();
             notes.push(rewrite);
         }
     }
@@ -317,16 +356,19 @@ impl Algebra {
         self.limited(number.try_into().ok())
     }
 
-    #[inline]
+    #[inline(always)]
     fn limited(&self, number: Option<i64>) -> i64 {
-        number.filter(|number| (-LIMIT..=LIMIT).contains(number)).unwrap_or_else(|| {
+        // An overflow flag is quicker to test than two bounds.
+        const HEADROOM: i64 = i64::MAX / LIMIT + 1;
+        number.filter(|number| number.checked_mul(HEADROOM).is_some()).unwrap_or_else(|| {
+            std::hint::cold_path();
             self.overflowed.set(true);
             1
         })
     }
 
     /// `value*factor + shift`
-    #[inline]
+    #[inline(always)]
     pub fn affine(&self, value: Value, factor: i64, shift: i64) -> Value {
         let offset = self
             .limited(value.offset.checked_mul(factor).and_then(|offset| offset.checked_add(shift)));
@@ -334,42 +376,49 @@ impl Algebra {
         Value { base: if scale == 0 { Id::ZERO } else { value.base }, scale, offset }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shift(&self, value: Value, shift: i64) -> Value {
         Value { offset: self.limited(value.offset.checked_add(shift)), ..value }
     }
 
-    #[inline]
+    #[inline(always)]
     fn terms(&self, base: Id) -> &[Term] {
         let entry = &self[base];
         &self.terms[entry.start as usize..][..entry.len as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, value: Value) -> Span {
-        self[value.base].span.scale(value.scale).plus(Span::point(value.offset))
+        Span::point(value.offset).plus_multiple(self[value.base].span, value.scale)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stride(&self, value: Value) -> Stride {
         if self[value.base].stride.modulus == 1 {
             return Stride::new(value.scale.abs(), value.offset);
         }
-        self[value.base].stride.scale(value.scale).plus(Stride::point(value.offset))
+        self[value.base].stride.affine(value.scale, value.offset)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn samples(&self, value: Value) -> Samples {
-        Samples::splat(value.offset as f64).plus(&self[value.base].samples, value.scale as f64)
+        Samples::splat(value.offset).plus(&self[value.base].samples, value.scale)
     }
 
-    /// The sample points at which `cond` holds, a bit each.
+    /// The samples of `a - b`.
+    #[inline(always)]
+    fn gap(&self, a: Value, b: Value) -> Samples {
+        let shifted = Value { offset: a.offset - b.offset, ..a };
+        self.samples(shifted).plus(&self[b.base].samples, -b.scale)
+    }
+
+    /// The sample points at which `cond` holds.
     #[inline]
-    pub fn truth(&self, cond: Cond) -> u8 {
-        let holds = self[cond.id].samples.above(0.0);
-        if cond.negated { !holds } else { holds }
+    pub fn truth(&self, cond: Cond) -> Points {
+        if cond.negated { !self[cond.id].truth } else { self[cond.id].truth }
     }
 
+    #[inline]
     fn cost(&self, value: Value) -> u32 {
         let extra =
             u32::from(value.scale.abs() > 1) + u32::from(value.scale != 0 && value.offset != 0);
@@ -396,7 +445,7 @@ impl Algebra {
         largest.saturating_mul(value.scale.abs()).max(value.offset.abs())
     }
 
-    #[inline]
+    #[inline(always)]
     fn rank(&self, value: Value) -> Rank {
         self[value.base].rank.varied(mix(value.scale as u64, value.offset as u64))
     }
@@ -407,7 +456,7 @@ impl Algebra {
     }
 
     /// The atom as a value, which is a constant if it can have only one.
-    #[inline]
+    #[inline(always)]
     fn value(&self, atom: Id) -> Value {
         match self[atom].span.as_point() {
             Some(point) if point.abs() < LIMIT.into() => Value::constant(point as i64),
@@ -424,6 +473,7 @@ impl Algebra {
     }
 
     /// An integer node, with its rank in the graph and what is known of it.
+    #[inline(always)]
     pub fn leaf(
         &mut self,
         node: Node,
@@ -443,24 +493,25 @@ impl Algebra {
         self.cond(id)
     }
 
+    #[inline(always)]
     fn opaque(&mut self, form: Form, rank: Rank, ty: Type, span: Span, stride: Stride) -> Id {
         let (cost, rank) = (rank.depth().min(4), rank.as_leaf());
-        self.find(form, rank).unwrap_or_else(|| {
-            let samples = Samples::draw(mix(rank.hash(), 0), span, stride);
-            let (lanes, bits) = (ty.lanes, ty.bits() as u8);
-            self.push_atom(Entry {
-                form,
-                rank,
-                start: 0,
-                len: 1,
-                cost,
-                lanes,
-                bits,
-                settled: true,
-                span,
-                stride,
-                samples,
-            })
+        if let Some(id) = self.find(form, rank) {
+            return id;
+        }
+        let seed = mix(rank.hash(), 0);
+        let samples = Samples::draw(seed, span, stride);
+        self.push_atom(Entry {
+            cost,
+            lanes: ty.lanes,
+            bits: ty.bits() as u8,
+            settled: true,
+            unknowns: 1 << (seed >> 58),
+            truth: if let Form::Flag(_) = form { samples.above(0) } else { 0 },
+            span,
+            stride,
+            samples,
+            ..Entry::new(form, rank)
         })
     }
 
@@ -476,83 +527,5 @@ impl Algebra {
             Form::Tagged(inner, _) if inner == tag && value == Value::of(value.base) => value,
             _ => Value::of(self.intern(Form::Tagged(tag, value))),
         }
-    }
-
-    #[inline]
-    fn find(&self, form: Form, rank: Rank) -> Option<Id> {
-        self.find_by(rank, |id| self[id].form == form)
-    }
-
-    #[inline(always)]
-    fn find_by(&self, rank: Rank, is_it: impl Fn(Id) -> bool) -> Option<Id> {
-        self.interned
-            .find(rank.hash(), |index| is_it(Id(index as u32 + 1)))
-            .map(|index| Id(index + 1))
-    }
-
-    #[inline(always)]
-    fn push(&mut self, entry: Entry) -> Id {
-        self.interned.push(entry.rank.hash());
-        self.entries.push(entry);
-        Id(self.entries.len() as u32 - 1)
-    }
-
-    #[inline(always)]
-    fn push_atom(&mut self, mut entry: Entry) -> Id {
-        entry.start = self.terms.len() as u32;
-        self.terms.push(Term { rank: entry.rank, atom: Id(self.entries.len() as u32), factor: 1 });
-        self.push(entry)
-    }
-
-    /// The atom or condition with this form, exactly as it stands.
-    fn intern(&mut self, form: Form) -> Id {
-        let rank = self.rank_of(form);
-        self.find(form, rank).unwrap_or_else(|| self.push_atom(self.describe(form, rank)))
-    }
-
-    fn atom(&mut self, form: Form) -> Value {
-        let id = self.intern(form);
-        self.value(id)
-    }
-
-    /// What `rewrite` makes of a form, or else the form itself, which is then not tried again.
-    #[inline]
-    fn settle<T>(
-        &mut self,
-        form: Form,
-        rewrite: impl FnOnce(&mut Algebra) -> Option<T>,
-    ) -> Result<T, Id> {
-        let rank = self.rank_of(form);
-        let found = self.find(form, rank);
-        if let Some(id) = found.filter(|&id| self[id].settled && self.assumptions.predate(id)) {
-            return Err(id);
-        }
-        let count = self.entries.len();
-        if let Some(result) = self.attempt(rewrite) {
-            return Ok(result);
-        }
-        let found =
-            found.or_else(|| if self.entries.len() > count { self.find(form, rank) } else { None });
-        let id = found.unwrap_or_else(|| self.push_atom(self.describe(form, rank)));
-        self.entries[id.index()].settled = self.steps > 0 && !self.overflowed();
-        Err(id)
-    }
-
-    #[inline]
-    fn settle_value(
-        &mut self,
-        form: Form,
-        rewrite: impl FnOnce(&mut Algebra) -> Option<Value>,
-    ) -> Value {
-        self.settle(form, rewrite).unwrap_or_else(|id| self.value(id))
-    }
-
-    #[inline]
-    fn settle_cond(
-        &mut self,
-        form: Form,
-        rewrite: impl FnOnce(&mut Algebra) -> Option<Cond>,
-    ) -> Cond {
-        self.settle(form, rewrite).unwrap_or_else(|id| self.cond(id))
     }
 }

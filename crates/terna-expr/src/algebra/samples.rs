@@ -2,107 +2,152 @@
 //!
 //! Most inequalities that the simplifier wonders about are false, and one point usually shows it.
 //! Samples only ever stop a proof from being tried, so rounding cannot make a result wrong.
+//! One that may have been rounded becomes NaN, which stops nothing.
 
 use std::array;
 
 use crate::facts::{Span, Stride};
+use crate::rank::mix;
 
-const COUNT: usize = 8;
+pub(super) type Sample = f32;
+
+/// A set of sample points. Each has two bits, since with one the tests do not compile to vectors.
+pub(crate) type Points = u32;
+
+const COUNT: usize = Points::BITS as usize / 2;
 
 /// What a random signed byte is multiplied by, to give a variable its value at each point.
-const REACH: [f64; COUNT] = [0.02, 0.04, 0.1, 0.25, 0.6, 1.5, 5.0, 30.0];
+const REACH: [Sample; COUNT] =
+    [0.02, 0.04, 0.1, 0.25, 0.6, 1.5, 5.0, 30.0, 0.01, 0.03, 0.06, 0.4, 2.7, 9.1, 19.0, 47.0];
+
+/// Beyond this, sums and quotients of samples may be rounded.
+const EXACT: Sample = (1 << 21) as Sample;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Samples([f64; COUNT]);
+#[repr(align(16))]
+pub(crate) struct Samples([Sample; COUNT]);
 
 /// Rounds to the nearest integer, in a way that needs no rounding instruction.
-#[inline]
-fn round(value: f64) -> f64 {
-    const NO_FRACTION: f64 = 1.5 * (1u64 << 52) as f64;
+#[inline(always)]
+fn round(value: Sample) -> Sample {
+    const NO_FRACTION: Sample = 1.5 * (1u64 << (Sample::MANTISSA_DIGITS - 1)) as Sample;
     value + NO_FRACTION - NO_FRACTION
 }
 
 impl Samples {
-    /// A bit for each point.
-    pub const ALL: u8 = u8::MAX;
-
-    #[inline]
-    pub fn splat(value: f64) -> Samples {
-        Samples([value; COUNT])
+    #[inline(always)]
+    pub fn splat(value: i64) -> Samples {
+        Samples([value as Sample; COUNT])
     }
 
     /// Values for an unknown, chosen by `seed` from those that it can have.
-    #[inline]
+    #[inline(always)]
     pub fn draw(seed: u64, span: Span, stride: Stride) -> Samples {
-        let bytes = seed.to_le_bytes();
-        let drawn = Samples(array::from_fn(|i| round(f64::from(bytes[i] as i8) * REACH[i])));
+        let drawn = Samples::scattered(seed);
         if stride.modulus == 1 && span.covers(Span::new(-4096, 4096)) {
-            return drawn;
+            drawn
+        } else {
+            drawn.confined(span, stride)
         }
-        let step = i128::from(stride.modulus.max(1));
-        let count = (span.max - span.min) / step + 1;
+    }
+
+    #[inline]
+    fn scattered(seed: u64) -> Samples {
+        let bytes = (u128::from(mix(seed, 0)) << 64 | u128::from(seed)).to_le_bytes();
+        Samples::from_bytes(&bytes)
+    }
+
+    /// Kept apart, so that it compiles to vectors.
+    #[inline(never)]
+    fn from_bytes(bytes: &[u8; COUNT]) -> Samples {
+        Samples(array::from_fn(|i| round(Sample::from(bytes[i] as i8) * REACH[i])))
+    }
+
+    /// Values in the span and the stride, as near to these as is easy.
+    #[inline(never)]
+    fn confined(&self, span: Span, stride: Stride) -> Samples {
+        let step = stride.modulus.max(1);
         let anchor = stride.trim(Span::at_least(0)).min.clamp(span.min, span.max);
-        Samples(drawn.0.map(|value| {
-            let (distance, room) = (value as i128 * step, value.abs() as i128 % count * step);
-            let inside =
-                [anchor + distance, anchor - distance].into_iter().find(|&at| span.contains(at));
-            inside.unwrap_or(span.min + room) as f64
+        let room = |distance: i128| distance.min(i64::MAX.into()) as i64 / step;
+        let (below, above) = (room(anchor - span.min), room(span.max - anchor));
+        let count = below.saturating_add(above).saturating_add(1);
+        let anchor = anchor as Sample;
+        Samples(self.0.map(|value| {
+            let steps = match value as i64 {
+                steps if (-below..=above).contains(&steps) => steps,
+                steps if (-below..=above).contains(&-steps) => -steps,
+                steps => steps.abs() % count - below,
+            };
+            anchor + steps as Sample * step as Sample
         }))
     }
 
     #[inline]
-    pub fn from_mask(mask: u8) -> Samples {
-        Samples::select(mask, &Samples::splat(1.0), &Samples::splat(0.0))
+    pub fn select(points: Points, a: &Samples, b: &Samples) -> Samples {
+        Samples(array::from_fn(|i| if points & 3 << (2 * i) != 0 { a.0[i] } else { b.0[i] }))
     }
 
-    #[inline]
-    pub fn select(mask: u8, a: &Samples, b: &Samples) -> Samples {
-        Samples(array::from_fn(|i| if mask >> i & 1 == 1 { a.0[i] } else { b.0[i] }))
+    /// The value at the point that has this bit.
+    pub fn at(&self, bit: u32) -> Sample {
+        self.0[bit as usize / 2]
     }
 
-    pub fn at(&self, point: u32) -> f64 {
-        self.0[point as usize]
-    }
-
-    #[inline]
-    pub fn zip(&self, other: &Samples, f: impl Fn(f64, f64) -> f64) -> Samples {
-        Samples(array::from_fn(|i| f(self.0[i], other.0[i])))
+    #[inline(always)]
+    pub fn zip(&self, other: &Samples, f: impl Fn(Sample, Sample) -> Sample) -> Samples {
+        let mut result = *self;
+        for (a, &b) in result.0.iter_mut().zip(&other.0) {
+            *a = f(*a, b);
+        }
+        result
     }
 
     /// `self + other*factor`
-    #[inline]
-    pub fn plus(&self, other: &Samples, factor: f64) -> Samples {
-        self.zip(other, |a, b| a + b * factor)
+    #[inline(always)]
+    pub fn plus(&self, other: &Samples, factor: i64) -> Samples {
+        self.zip(other, |a, b| a + b * factor as Sample)
+    }
+
+    #[inline(always)]
+    pub fn least(&self, other: &Samples) -> Samples {
+        self.zip(other, |a, b| if a < b || a.is_nan() { a } else { b })
+    }
+
+    /// The same, with NaN for those that may have been rounded.
+    #[inline(always)]
+    pub fn trusted(&self) -> Samples {
+        self.zip(self, |value, _| {
+            Sample::from_bits(value.to_bits() | u32::from(value.abs() > EXACT).wrapping_neg())
+        })
     }
 
     /// Divides by a positive constant, rounding down.
-    #[inline]
+    #[inline(always)]
     pub fn divide(&self, divisor: i64) -> Samples {
-        let (inverse, middle) = (1.0 / divisor as f64, (divisor - 1) as f64 / 2.0);
-        Samples(self.0.map(|value| round((value - middle) * inverse)))
+        let (inverse, middle) = (1.0 / divisor as Sample, (divisor - 1) as Sample / 2.0);
+        self.trusted().zip(self, |value, _| round((value - middle) * inverse))
     }
 
-    #[inline]
-    fn mask(&self, other: &Samples, test: impl Fn(f64, f64) -> bool) -> u8 {
-        // In this form it compiles to vector comparisons.
-        let bits: [u64; COUNT] =
-            array::from_fn(|i| u64::from(test(self.0[i], other.0[i])).wrapping_neg() & 1 << i);
-        bits.into_iter().fold(0, |mask, bit| mask | bit) as u8
+    #[inline(always)]
+    fn points(&self, test: impl Fn(Sample) -> bool) -> Points {
+        let bits: [u32; COUNT] =
+            array::from_fn(|i| u32::from(test(self.0[i])).wrapping_neg() & 3 << (2 * i));
+        bits.into_iter().fold(0, |points, bit| points | bit)
     }
 
     /// The points at which the value is greater than `limit`.
-    #[inline]
-    pub fn above(&self, limit: f64) -> u8 {
-        self.exceed(&Samples::splat(limit))
+    #[inline(always)]
+    pub fn above(&self, limit: i64) -> Points {
+        self.points(|value| value > limit as Sample)
     }
 
-    #[inline]
-    pub fn exceed(&self, other: &Samples) -> u8 {
-        self.mask(other, |a, b| a > b)
+    #[inline(always)]
+    pub fn below(&self, limit: i64) -> Points {
+        self.points(|value| value < limit as Sample)
     }
 
-    #[inline]
-    pub fn equal(&self, other: &Samples) -> u8 {
-        self.mask(other, |a, b| a == b)
+    /// The points at which the value is known not to be `other`.
+    #[inline(always)]
+    pub fn differ(&self, other: i64) -> Points {
+        self.points(|value| (value - other as Sample).abs() > 0.0)
     }
 }

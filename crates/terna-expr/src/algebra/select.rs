@@ -1,7 +1,7 @@
 //! Selects.
 
 use super::product::Factors;
-use super::{Algebra, Cond, Form, Linear, Value};
+use super::{Algebra, Cond, Form, Given, Linear, Value};
 
 impl Algebra {
     pub fn select(&mut self, cond: Cond, a: Value, b: Value) -> Value {
@@ -29,7 +29,7 @@ impl Algebra {
     #[inline]
     pub(super) fn arms(&self, value: Value) -> Option<[Value; 2]> {
         let (Form::Min(a, b) | Form::Select(_, a, b)) = self[value.base].form else { return None };
-        Some([a, b].map(|arm| self.affine(arm, value.scale, value.offset)))
+        Some([self.affine(a, value.scale, value.offset), self.affine(b, value.scale, value.offset)])
     }
 
     /// The same choice as `value` makes, between other arms.
@@ -42,41 +42,58 @@ impl Algebra {
     }
 
     fn reduce_select(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
-        let (then, otherwise) = (&self.given(cond), &self.given(!cond));
-        let mut choices = [(then, b), (otherwise, a)];
-        choices.sort_by_key(|choice| self.cost(choice.1));
-        if let Some((_, arm)) = choices.into_iter().find(|choice| self.same(a, b, choice.0)) {
+        let cost = self.cost(a) + self.cost(b) + self[cond.id].cost;
+        let givens = self.affords(cost).then(|| [self.given(cond), self.given(!cond)]);
+        let givens = givens.as_ref();
+        if let Some(arm) = givens.and_then(|givens| self.common_arm(a, b, givens)) {
             return self.by("one arm is right in both cases", arm);
         }
         if let Some(chosen) = self.factor_arms(cond, a, b) {
             return self.by("an operation leaves a select", chosen);
         }
-        if !then.facts.is_empty() && !otherwise.facts.is_empty() {
-            for sign in [1, -1] {
-                let (p, q) = (self.affine(a, sign, 0), self.affine(b, sign, 0));
-                let points = self.samples(p).exceed(&self.samples(q)) & self.witnesses(then)
-                    | self.samples(q).exceed(&self.samples(p)) & self.witnesses(otherwise);
-                if points == 0 && self.at_most(p, q, then) && self.at_most(q, p, otherwise) {
-                    let least = self.min(p, q);
-                    return self
-                        .by("a select is a minimum or maximum", self.affine(least, sign, 0));
-                }
-            }
+        if let Some(extremum) = givens.and_then(|givens| self.as_extremum(a, b, givens)) {
+            return self.by("a select is a minimum or maximum", extremum);
         }
         if a.base == b.base && a.offset == b.offset && a.scale.abs().min(b.scale.abs()) > 1 {
             let factor = self.select(cond, Value::constant(a.scale), Value::constant(b.scale));
             let product = self.product(factor, Value::of(a.base));
             return self.by("an operation leaves a select", self.shift(product, a.offset));
         }
-        let refined = (self.refine(a, then), self.refine(b, otherwise));
-        if refined != (a, b)
-            && self.cost(refined.0) + self.cost(refined.1) < self.cost(a) + self.cost(b)
+        if let Some([then, otherwise]) = givens
+            && let (p, q) = (self.refine(a, then), self.refine(b, otherwise))
+            && self.cost(p) + self.cost(q) < self.cost(a) + self.cost(b)
         {
-            let chosen = self.select(cond, refined.0, refined.1);
+            let chosen = self.select(cond, p, q);
             return self.by("the condition holds inside an arm", chosen);
         }
         let chosen = self.merge_selects(cond, a, b).or_else(|| self.merge_selects(!cond, b, a))?;
         self.by("nested selects merge", chosen)
+    }
+
+    /// An arm that equals the other wherever the other is chosen.
+    fn common_arm(&mut self, a: Value, b: Value, [then, otherwise]: &[Given; 2]) -> Option<Value> {
+        let mut choices = [(then, b), (otherwise, a)];
+        if self.cost(a) < self.cost(b) {
+            choices.reverse();
+        }
+        choices.into_iter().find(|choice| self.same(a, b, choice.0)).map(|choice| choice.1)
+    }
+
+    /// The minimum or maximum of the arms, if that is what the condition chooses.
+    fn as_extremum(&mut self, a: Value, b: Value, [then, otherwise]: &[Given; 2]) -> Option<Value> {
+        if then.facts.is_empty() || otherwise.facts.is_empty() {
+            return None;
+        }
+        [1, -1].into_iter().find_map(|sign| {
+            let (p, q) = (self.affine(a, sign, 0), self.affine(b, sign, 0));
+            let gap = self.gap(p, q);
+            let against =
+                gap.above(0) & self.witnesses(then) | gap.below(0) & self.witnesses(otherwise);
+            (against == 0 && self.at_most(p, q, then) && self.at_most(q, p, otherwise)).then(|| {
+                let least = self.min(p, q);
+                self.affine(least, sign, 0)
+            })
+        })
     }
 
     /// Merges a select in the arm `a` with its parent.

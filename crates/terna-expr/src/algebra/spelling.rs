@@ -3,7 +3,7 @@
 //! `min(x, y + 1) - 1` is better written `min(x - 1, y)`, and `-min(-x, -y)` as `max(x, y)`. These
 //! hints tell the lowering what each atom can absorb for free: a sign, a factor or a constant.
 
-use super::{Algebra, Cond, Form, Id, Value};
+use super::{Algebra, Cond, Form, Id, Term, Value};
 use crate::facts::{Stride, gcd};
 
 /// The constants that can be added at the least cost: the members of either stride.
@@ -64,33 +64,39 @@ pub(super) trait Hinted {
     fn algebra(&self) -> &Algebra;
     fn hints(&self, id: Id) -> &Hints;
 
+    #[inline(always)]
     fn shape(&self, value: Value) -> Shape {
+        if value.is_constant() {
+            Shape { negative: false, positive: false, scalable: true, shifts: [ANY; 2] }
+        } else {
+            self.shape_of_terms(value)
+        }
+    }
+
+    fn shape_of_terms(&self, value: Value) -> Shape {
         let terms = self.algebra().terms(value.base);
-        let has_terms = !terms.is_empty();
-        let mut shape =
-            Shape { negative: has_terms, positive: has_terms, scalable: true, shifts: [ANY; 2] };
+        let mut shape = Shape { negative: true, positive: true, scalable: true, shifts: [ANY; 2] };
         let mut is_symmetric = true;
         for term in terms {
-            let (hints, factor) = (self.hints(term.atom), term.factor.saturating_mul(value.scale));
+            let hints = if term.rank.depth() == 0 { &Hints::RIGID } else { self.hints(term.atom) };
+            let factor = term.factor.saturating_mul(value.scale);
             let sign = if factor.abs() > 1 { 0 } else { hints.sign * factor };
             shape.negative &= sign < 0;
             shape.positive &= sign > 0;
             shape.scalable &= hints.scalable || factor.abs() > 1;
             is_symmetric &= hints.sign != 0;
         }
-        if has_terms {
-            let shifts = self.shifts(value, 1);
-            shape.shifts = [shifts, if is_symmetric { shifts } else { self.shifts(value, -1) }];
-        }
+        let shifts = self.shifts(terms, value, 1);
+        shape.shifts = [shifts, if is_symmetric { shifts } else { self.shifts(terms, value, -1) }];
         shape
     }
 
     /// The shifts of a value that is written with this sign.
-    fn shifts(&self, value: Value, sign: i64) -> Shifts {
-        let terms = self.algebra().terms(value.base);
+    #[inline(always)]
+    fn shifts(&self, terms: &[Term], value: Value, sign: i64) -> Shifts {
         // The shift with each term at its own default, and what one term can add to that.
         let (mut default, mut extra) = (-value.offset, Stride::point(0));
-        for term in terms {
+        for term in terms.iter().take_while(|term| term.rank.depth() > 0) {
             let (hints, factor) = (self.hints(term.atom), term.factor.saturating_mul(value.scale));
             let is_ramp =
                 terms.len() == 1 && matches!(self.algebra()[term.atom].form, Form::Steps(..));
@@ -102,10 +108,10 @@ pub(super) trait Hinted {
             if first.modulus != 0 {
                 extra = Stride::new(first.modulus, 0).scale(factor);
             } else if second != first && extra.modulus == 0 {
-                extra = second.plus(Stride::point(first.remainder.wrapping_neg())).scale(factor);
+                extra = second.shifted(first.remainder.wrapping_neg()).scale(factor);
             }
         }
-        let (first, second) = (Stride::point(default), extra.plus(Stride::point(default)));
+        let (first, second) = (Stride::point(default), extra.shifted(default));
         if extra.modulus == 0 { [first, second] } else { [second; 2] }
     }
 
@@ -133,9 +139,18 @@ pub(super) trait Hinted {
                 let shape = self.shape(a);
                 let (sign, shifts) = cheaper_sign(|sign| {
                     // `-(a/d)` is `(d - 1 - a)/d`.
-                    let rounding = Stride::point(if sign > 0 { 0 } else { divisor - 1 });
+                    let rounding = if sign > 0 { 0 } else { divisor - 1 };
                     let (cost, shifts) = shape.signed(sign);
-                    match shifts.map(|shift| quotients(shift.plus(rounding), divisor)) {
+                    let first = quotients(shifts[0].shifted(rounding), divisor);
+                    let is_same = shifts[1] == shifts[0];
+                    match [
+                        first,
+                        if is_same {
+                            first
+                        } else {
+                            quotients(shifts[1].shifted(rounding), divisor)
+                        },
+                    ] {
                         [None, None] => (cost + 1, ANY),
                         [Some(first), second] => (cost, [first, second.unwrap_or(first)]),
                         [None, Some(second)] => (cost, [second; 2]),
@@ -168,6 +183,7 @@ pub(super) trait Hinted {
 }
 
 /// The sign that costs less, or 0, and the shifts for each sign that may then be used.
+#[inline(always)]
 fn cheaper_sign(cost: impl Fn(i64) -> (u32, Shifts)) -> (i64, [Shifts; 2]) {
     let (positive, negative) = (cost(1), cost(-1));
     match negative.0.cmp(&positive.0) as i64 {
@@ -177,6 +193,7 @@ fn cheaper_sign(cost: impl Fn(i64) -> (u32, Shifts)) -> (i64, [Shifts; 2]) {
     }
 }
 
+#[inline(always)]
 fn common(a: Shifts, b: Shifts) -> Option<Shifts> {
     if a[0].modulus == 1 || b[0].modulus == 1 {
         return Some(if a[0].modulus == 1 { b } else { a });
@@ -194,6 +211,10 @@ fn common(a: Shifts, b: Shifts) -> Option<Shifts> {
 fn quotients(shifts: Stride, divisor: i64) -> Option<Stride> {
     if shifts.modulus == 1 {
         return Some(shifts);
+    }
+    if shifts.modulus == 0 {
+        return (shifts.remainder % divisor == 0)
+            .then(|| Stride::point(shifts.remainder / divisor));
     }
     let period = shifts.modulus / gcd(shifts.modulus, divisor);
     let mut members =

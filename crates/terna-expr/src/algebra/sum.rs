@@ -16,32 +16,51 @@ impl Algebra {
     }
 
     /// The sum as a value, in its cheapest known form.
-    #[inline]
+    #[inline(always)]
     pub fn sum(&mut self, mut sum: Linear) -> Value {
         self.tidy(&mut sum);
-        self.intern_sum(sum)
+        self.intern_terms(&mut sum)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn tidy(&mut self, sum: &mut Linear) {
-        while sum.terms.first().is_some_and(|first| {
-            first.rank.depth() > 0 && (sum.terms.len() > 1 || first.factor.abs() > 1)
-        }) && let Some(tidier) = self.attempt(|algebra| algebra.combine(sum))
+        let has_compound = sum.terms.first().is_some_and(|first| first.rank.depth() > 0);
+        if has_compound && (sum.terms.len() > 1 || sum.terms[0].factor.abs() > 1) {
+            self.combine_all(sum);
+        }
+    }
+
+    fn combine_all(&mut self, sum: &mut Linear) {
+        while let candidates @ 1.. = self.combinable(&sum.terms)
+            && let Some(tidier) = self.attempt(|algebra| algebra.combine(sum, candidates))
         {
             *sum = tidier;
         }
     }
 
-    fn combine(&mut self, sum: &Linear) -> Option<Linear> {
-        if let [only] = sum.terms[..]
-            && !matches!(self[only.atom].form, Form::Div(a, _) if self[a.base].stride.modulus != 1)
-        {
-            return None;
-        }
-        let compound =
-            sum.terms.iter().take(MAX_COMBINED).take_while(|term| term.rank.depth() > 0).count();
-        for index in 0..compound {
-            for other in index + 1..compound {
+    /// A bit for each compound term that has an unknown in common with another term, or that may
+    /// be an exact quotient multiplied back.
+    #[inline]
+    fn combinable(&self, terms: &[Term]) -> u32 {
+        let (_, repeated) = terms.iter().fold((0, 0), |(seen, repeated), term| {
+            let unknowns = self[term.atom].unknowns;
+            (seen | unknowns, repeated | seen & unknowns)
+        });
+        let compound = terms.iter().take(MAX_COMBINED).take_while(|term| term.rank.depth() > 0);
+        compound.enumerate().fold(0, |bits, (index, term)| {
+            let atom = &self[term.atom];
+            let may_be_exact = term.factor.abs() > 1
+                && matches!(atom.form, Form::Div(a, _) if self[a.base].stride.modulus != 1);
+            bits | u32::from(atom.unknowns & repeated != 0 || may_be_exact) << index
+        })
+    }
+
+    #[inline(never)]
+    fn combine(&mut self, sum: &Linear, candidates: u32) -> Option<Linear> {
+        let end = (u32::BITS - candidates.leading_zeros()) as usize;
+        let from = |start| (start..end).filter(|index| candidates >> index & 1 == 1);
+        for index in from(0) {
+            for other in from(index + 1) {
                 if let Some((name, merged)) = self.merge(sum.terms[index], sum.terms[other]) {
                     let mut merged_sum = sum.without(other).without(index);
                     self.add_to(&mut merged_sum, merged, 1);
@@ -128,12 +147,8 @@ impl Algebra {
     /// `min(p, q) - min(r, s)`, if the gaps between their arms differ by a constant.
     fn difference_of_minima(&mut self, [p, q]: [Value; 2], [r, s]: [Value; 2]) -> Option<Value> {
         let is_steady = |r, s| {
-            let change = self
-                .samples(p)
-                .plus(&self.samples(q), -1.0)
-                .plus(&self.samples(r), -1.0)
-                .plus(&self.samples(s), 1.0);
-            change.at(0) == change.at(7)
+            let change = self.gap(p, q).plus(&self.gap(r, s), -1);
+            change.differ(change.at(0) as i64) == 0
         };
         let (r, s) = [(r, s), (s, r)].into_iter().find(|&(r, s)| is_steady(r, s))?;
         let (gap, other) = (self.difference(p, q), self.difference(r, s));
@@ -152,7 +167,11 @@ impl Algebra {
     }
 
     /// The terms of `sum` that would cancel in `part`, or in the arms of its first atom.
-    fn cancelled_by(&self, sum: &Linear, part: Value, depth: u32) -> Option<Linear> {
+    /// Only those are looked for that have unknowns in `others`.
+    fn cancelled_by(&self, sum: &Linear, others: u64, part: Value, depth: u32) -> Option<Linear> {
+        if self[part.base].unknowns & others == 0 {
+            return None;
+        }
         let inside = self.terms(part.base);
         let cancels = |term: &Term| {
             let opposite = |inner: &Term| {
@@ -171,7 +190,7 @@ impl Algebra {
         let depth = depth.checked_sub(1)?;
         [a, b]
             .into_iter()
-            .find_map(|arm| self.cancelled_by(sum, self.affine(arm, part.scale, 0), depth))
+            .find_map(|arm| self.cancelled_by(sum, others, self.affine(arm, part.scale, 0), depth))
     }
 
     /// `x + min(y - x, z)` is `min(y, x + z)`.
@@ -179,7 +198,9 @@ impl Algebra {
         let whole =
             Value { base: sum.terms[index].atom, scale: sum.terms[index].factor, offset: 0 };
         let arms = self.arms(whole)?;
-        let moved = arms.iter().find_map(|&arm| self.cancelled_by(sum, arm, 1))?;
+        let others = sum.terms.iter().filter(|term| term.atom != whole.base);
+        let others = others.fold(0, |unknowns, term| unknowns | self[term.atom].unknowns);
+        let moved = arms.iter().find_map(|&arm| self.cancelled_by(sum, others, arm, 1))?;
         let [p, q] = arms.map(|arm| {
             let mut arm = self.linear(arm);
             self.add_linear(&mut arm, &moved, 1);

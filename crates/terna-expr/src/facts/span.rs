@@ -14,12 +14,25 @@ impl Span {
     pub const INFINITY: i128 = 1 << 120;
     pub const ALL: Span = Span { min: -Span::INFINITY, max: Span::INFINITY };
 
-    #[inline]
+    #[inline(always)]
     pub fn new(min: i128, max: i128) -> Span {
+        let span = Span { min, max };
+        if span.narrow().is_some() { span } else { span.widened() }
+    }
+
+    #[inline(never)]
+    fn widened(self) -> Span {
+        let Span { min, max } = self;
         Span {
             min: if min < -FINITE { -Span::INFINITY } else { min.min(FINITE) },
             max: if max > FINITE { Span::INFINITY } else { max.max(-FINITE) },
         }
+    }
+
+    /// The ends, if they fit 64 bits, as nearly all do.
+    #[inline(always)]
+    fn narrow(self) -> Option<(i64, i64)> {
+        Some((self.min.try_into().ok()?, self.max.try_into().ok()?))
     }
 
     pub fn point(value: impl Into<i128>) -> Span {
@@ -79,7 +92,7 @@ impl Span {
         self.greatest(self.negate()).greatest(Span::point(0))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn plus(self, other: Span) -> Span {
         Span::new(self.min + other.min, self.max + other.max)
     }
@@ -90,10 +103,25 @@ impl Span {
 
     #[inline]
     pub fn scale(self, factor: i64) -> Span {
+        Span::point(0).plus_multiple(self, factor)
+    }
+
+    /// `self + other*factor`
+    #[inline(always)]
+    pub fn plus_multiple(self, other: Span, factor: i64) -> Span {
+        let Some((min, max)) = other.narrow() else { return self.plus(other.scale_wide(factor)) };
+        let (min, max) = if factor < 0 { (max, min) } else { (min, max) };
+        match (min.checked_mul(factor), max.checked_mul(factor)) {
+            (Some(min), Some(max)) => self.plus(Span { min: min.into(), max: max.into() }),
+            _ => self.plus(other.scale_wide(factor)),
+        }
+    }
+
+    #[inline(never)]
+    fn scale_wide(self, factor: i64) -> Span {
         match factor {
             1 => self,
             -1 => self.negate(),
-            0 => Span::point(0),
             _ => {
                 Span::new(-self.negate().greatest_multiple(factor), self.greatest_multiple(factor))
             }
@@ -104,8 +132,8 @@ impl Span {
     #[inline]
     pub fn greatest_multiple(self, factor: i64) -> i128 {
         let end = if factor > 0 { self.max } else { self.min };
-        if let (Ok(end), Ok(factor)) = (i32::try_from(end), i32::try_from(factor)) {
-            return (i64::from(end) * i64::from(factor)).into();
+        if let Some(multiple) = i64::try_from(end).ok().and_then(|end| end.checked_mul(factor)) {
+            return multiple.into();
         }
         match product(end, factor.into()) {
             large if large > FINITE => Span::INFINITY,

@@ -37,11 +37,19 @@ impl Stride {
 
     /// What is left on division by the positive `divisor`, if that is known.
     pub fn residue(self, divisor: i64) -> Option<i64> {
-        (self.modulus % divisor == 0).then(|| self.remainder.rem_euclid(divisor))
+        let divides = self.modulus == 0 || self.modulus >= divisor && self.modulus % divisor == 0;
+        divides.then(|| self.remainder.rem_euclid(divisor))
     }
 
     pub fn contains(self, value: i64) -> bool {
         Stride::new(self.modulus, value) == self
+    }
+
+    /// The same stride, with `shift` added to every member.
+    #[inline]
+    pub fn shifted(self, shift: i64) -> Stride {
+        let sum = self.remainder.checked_add(shift);
+        sum.map_or(Stride::ANY, |sum| Stride::new(self.modulus, sum))
     }
 
     /// What survives adding any multiple of `period`.
@@ -62,6 +70,11 @@ impl Stride {
         scaled.map_or(Stride::ANY, |(modulus, remainder)| Stride::new(modulus, remainder))
     }
 
+    #[inline(never)]
+    pub fn affine(self, factor: i64, shift: i64) -> Stride {
+        self.scale(factor).shifted(shift)
+    }
+
     pub fn times(self, other: Stride) -> Stride {
         let multiples = self.scale(other.modulus);
         self.scale(other.remainder).modulo(gcd(multiples.modulus, multiples.remainder))
@@ -75,7 +88,11 @@ impl Stride {
         }
     }
 
+    #[inline]
     pub fn union(self, other: Stride) -> Stride {
+        if self.modulus == 1 || other.modulus == 1 {
+            return Stride::ANY;
+        }
         let gap = self.remainder.checked_sub(other.remainder);
         gap.map_or(Stride::ANY, |gap| self.modulo(gcd(other.modulus, gap)))
     }

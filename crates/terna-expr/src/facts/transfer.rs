@@ -1,7 +1,7 @@
 //! The facts of a result, from those of the operands.
 
 use super::{Facts, Span, Stride};
-use crate::{Elem, Fold, Intrinsic, Op, Type, eval};
+use crate::{Elem, Fold, Intrinsic, Node, Op, Type, eval};
 
 impl Facts {
     /// What holds of `op` applied to operands with these types and facts.
@@ -30,6 +30,22 @@ impl Facts {
             },
             _ if op.is_lanewise() => lanewise(op, elem, operand.elem, a, b),
             _ => across_lanes(op, result, operand, a, b),
+        }
+    }
+
+    /// The same for nodes, of which `known` gives the types and facts.
+    #[inline]
+    pub(crate) fn apply_to(
+        op: Op,
+        result: Type,
+        operands: &[Node],
+        mut known: impl FnMut(Node) -> (Type, Facts),
+    ) -> Facts {
+        match *operands {
+            [a] => Facts::apply(op, result, &[known(a)]),
+            [a, b] => Facts::apply(op, result, &[known(a), known(b)]),
+            [a, b, c] => Facts::apply(op, result, &[known(a), known(b), known(c)]),
+            _ => Facts::any(result.elem),
         }
     }
 

@@ -3,26 +3,26 @@
 use smallvec::SmallVec;
 
 use super::{Function, Item, Number, Tape, Variables};
+use crate::types::INT32;
 use crate::walk::Walk;
-use crate::{Def, Elem, Graph, Intrinsic, Node, Op, Type};
+use crate::{Def, Graph, Intrinsic, Node, Op, Type};
 
 /// The operands that text shows as expressions: not a shuffle's indices, nor the zero of `abs`.
 #[inline(always)]
 pub(crate) fn shown_operands(graph: &Graph, node: Node) -> &[Node] {
-    match graph.def(node) {
-        Def::Apply(Op::Intrinsic(Intrinsic::Shuffle), operands) => &operands[..1],
-        Def::Apply(Op::Intrinsic(Intrinsic::Distance), operands @ &[a, b])
+    match (graph.op_or_add(node), graph.operands(node)) {
+        (Op::Intrinsic(Intrinsic::Shuffle), operands) => &operands[..1],
+        (Op::Intrinsic(Intrinsic::Distance), operands @ &[a, b])
             if graph.ty(a).is_int() && graph.as_constant(b) == Some(0) =>
         {
             &operands[..1]
         }
-        Def::Apply(_, operands) => operands,
-        _ => &[],
+        (_, operands) => operands,
     }
 }
 
 /// The negation of a scalar constant, in a type that has signs.
-pub(super) fn negation(ty: Type, bits: u64) -> Option<u64> {
+pub(crate) fn negation(ty: Type, bits: u64) -> Option<u64> {
     match Number::from_lane(ty.elem, bits) {
         _ if ty.is_vector() => None,
         Number::Int(value) if ty.elem.is_signed() => ty.elem.lane_of(-value),
@@ -37,25 +37,30 @@ pub(crate) fn export(graph: &Graph, variables: &Variables, walk: &Walk) -> Tape 
         graph,
         walk,
         tape: Tape::with_capacity(walk.order().len() + 4),
-        items: SmallVec::new(),
+        items: SmallVec::from_elem(0, walk.order().len()),
     };
-    for &node in walk.order() {
+    for (position, &node) in walk.order().iter().enumerate() {
         let ty = graph.ty(node);
-        let item = match (graph.def(node), graph.variable_index(node)) {
-            (_, Some(index)) => {
-                exporter.tape.push_name(variables.name(index), annotation(ty), 0..0)
+        let item = match graph.def(node) {
+            Def::Variable => {
+                let name = variables.name(graph.variable_index(node).unwrap_or(0));
+                exporter.tape.push_name(name, annotation(ty), 0..0)
             }
-            (Def::Apply(op, _), _) => exporter.call(node, op, ty),
-            _ => exporter.constant(ty, graph.as_constant(node).unwrap_or(0)),
+            Def::Constant(bits) => exporter.constant(ty, bits),
+            Def::Apply(
+                op @ (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max),
+                &[a, b],
+            ) => exporter.arithmetic(op, ty, a, b),
+            Def::Apply(op, _) => exporter.call(node, op, ty),
         };
-        exporter.items.push(item);
+        exporter.items[position] = item;
     }
     exporter.tape
 }
 
 #[inline]
 fn annotation(ty: Type) -> Option<Type> {
-    (ty != Type::scalar(Elem::Exact(32))).then_some(ty)
+    (ty != INT32).then_some(ty)
 }
 
 struct Exporter<'a> {
@@ -72,8 +77,15 @@ impl Exporter<'_> {
         self.items[self.walk.position(node)]
     }
 
-    #[inline]
+    #[inline(always)]
     fn constant(&mut self, ty: Type, bits: u64) -> u32 {
+        if ty == INT32 {
+            return self.number(bits as i32);
+        }
+        self.typed_constant(ty, bits)
+    }
+
+    fn typed_constant(&mut self, ty: Type, bits: u64) -> u32 {
         let scalar =
             self.tape.push(Item::literal(Number::from_lane(ty.elem, bits), annotation(ty.lane())));
         if ty.is_vector() {
@@ -83,11 +95,28 @@ impl Exporter<'_> {
         }
     }
 
+    #[inline(always)]
     fn number(&mut self, value: impl Into<i128>) -> u32 {
         self.tape.push(Item::literal(Number::Int(value.into()), None))
     }
 
+    /// A negative constant is subtracted, not added.
     #[inline]
+    fn arithmetic(&mut self, op: Op, ty: Type, a: Node, b: Node) -> u32 {
+        let (op, second) = match self.graph.as_constant(b) {
+            Some(bits)
+                if op == Op::Add
+                    && ty.elem.signed(bits) < 0
+                    && let Some(negated) = negation(ty, bits) =>
+            {
+                (Op::Sub, self.constant(ty, negated))
+            }
+            _ => (op, self.item(b)),
+        };
+        self.tape.push_call(Function::Plain(op), &[self.item(a), second], None, 0..0)
+    }
+
+    #[inline(never)]
     fn call(&mut self, node: Node, op: Op, ty: Type) -> u32 {
         let shown = shown_operands(self.graph, node);
         let first = self.graph.ty(shown[0]);
@@ -95,14 +124,6 @@ impl Exporter<'_> {
             std::array::from_fn(|index| shown.get(index).map_or(0, |&operand| self.item(operand)));
         let mut operands = SmallVec::<[u32; 4]>::from_buf_and_len(items, shown.len());
         let function = match op {
-            Op::Add
-                if let Some(bits) =
-                    self.graph.as_constant(shown[1]).filter(|&bits| ty.elem.signed(bits) < 0)
-                    && let Some(negated) = negation(ty, bits) =>
-            {
-                operands[1] = self.constant(ty, negated);
-                Function::Plain(Op::Sub)
-            }
             Op::Bitcast if first.is_float() || ty.is_float() => Function::Reinterpret(ty),
             _ if op.is_cast() => Function::Cast(ty),
             Op::Broadcast => Function::Repeat(ty.lanes / first.lanes),

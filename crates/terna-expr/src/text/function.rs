@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::print::write_digits;
 use crate::{Elem, Fold, Intrinsic, Math, Op, Type};
 
 /// The most lanes that a vector may have.
@@ -31,7 +32,7 @@ pub(crate) enum Function {
 use Function::{Logical, Plain, Reversed};
 
 /// Infix operators with their precedence, which is C's.
-pub(super) const INFIX: &[(&str, u8, Function)] = &[
+const INFIX: &[(&str, u8, Function)] = &[
     ("+", 9, Plain(Op::Add)),
     ("-", 9, Plain(Op::Sub)),
     ("*", 10, Plain(Op::Mul)),
@@ -51,6 +52,24 @@ pub(super) const INFIX: &[(&str, u8, Function)] = &[
     ("^", 4, Plain(Op::Xor)),
     ("|", 3, Plain(Op::Or)),
 ];
+
+/// The infix operator that begins with these bytes.
+#[inline]
+pub(super) fn infix_at(first: u8, second: u8) -> Option<&'static (&'static str, u8, Function)> {
+    // By byte, where the search can start.
+    const STARTS: [u8; 256] = {
+        let (mut starts, mut index) = ([INFIX.len() as u8; 256], INFIX.len());
+        while index > 0 {
+            index -= 1;
+            starts[INFIX[index].0.as_bytes()[0] as usize] = index as u8;
+        }
+        starts
+    };
+    INFIX[STARTS[usize::from(first)].into()..].iter().find(|entry| match *entry.0.as_bytes() {
+        [only] => only == first,
+        ref both => both == [first, second],
+    })
+}
 
 /// Binds tighter than any infix operator.
 pub(super) const PREFIX: u8 = 11;
@@ -186,13 +205,25 @@ pub(crate) struct TypeName(pub Type);
 
 impl fmt::Display for TypeName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut name = String::new();
+        self.write_to(&mut name);
+        f.write_str(&name)
+    }
+}
+
+impl TypeName {
+    pub(super) fn write_to(&self, out: &mut String) {
         let kind = match self.0.elem {
             Elem::Signed(_) | Elem::Exact(_) => "int",
             Elem::Float(_) => "float",
             _ => "uint",
         };
-        write!(f, "{kind}{}", self.0.bits())?;
-        if self.0.is_vector() { write!(f, "x{}", self.0.lanes) } else { Ok(()) }
+        out.push_str(kind);
+        write_digits(out, self.0.bits().into());
+        if self.0.is_vector() {
+            out.push('x');
+            write_digits(out, self.0.lanes.into());
+        }
     }
 }
 
@@ -269,6 +300,7 @@ impl Function {
     #[inline]
     pub(super) fn fixed_name(self) -> Option<&'static str> {
         match self {
+            Function::Cast(_) | Function::Repeat(_) => None,
             Logical(Op::Not) => Some("!"),
             Function::Negate => Some("-"),
             _ => (CALLS.iter().find(|entry| entry.1 == self).map(|entry| entry.0))

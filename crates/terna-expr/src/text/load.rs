@@ -8,9 +8,8 @@ use smallvec::SmallVec;
 use super::function::{MAX_LANES, as_literal, specialize};
 use super::{Function, Head, Item, Number, Tape, TypeName};
 use crate::rank::Rank;
+use crate::types::INT32;
 use crate::{Elem, Error, ErrorKind, Facts, Graph, Intrinsic, Node, Op, Type, eval};
-
-const INT32: Type = Type::scalar(Elem::Exact(32));
 
 /// The variables of a graph, in the order in which they were made.
 #[derive(Default)]
@@ -113,21 +112,22 @@ impl Loader<'_> {
     fn run(&mut self, is_condition: bool) -> Result<Node, Error> {
         self.variables.loaded.clear();
         for item in &self.tape.items {
+            let place = |error: Error| error.at(item.span());
             let node = match (item.head, item.annotation) {
-                (Head::Name, _) => self
-                    .variables
-                    .declare(self.graph, self.tape.name(item), item.annotation)
-                    .map(Some),
+                (Head::Int(..) | Head::Float(_), None) => None,
                 (Head::Call(Function::Plain(op)), None)
                     if let Some(node) = self.arithmetic(op, item) =>
                 {
-                    Ok(Some(node))
+                    Some(node)
                 }
-                (Head::Call(function), _) => self.call(function, item).map(Some),
-                (_, Some(ty)) => self.literal(item, ty).map(Some),
-                (_, None) => Ok(None),
+                (Head::Call(function), _) => Some(self.call(function, item).map_err(place)?),
+                (Head::Name, stated) => {
+                    let name = self.tape.name(item);
+                    Some(self.variables.declare(self.graph, name, stated).map_err(place)?)
+                }
+                (_, Some(ty)) => Some(self.literal(item, ty)?),
             };
-            self.variables.loaded.push(node.map_err(|error| error.at(item.span()))?);
+            self.variables.loaded.push(node);
         }
         let root = self.operand(self.tape.root, is_condition.then_some(Type::BOOL))?;
         if is_condition && !self.graph.ty(root).is_bool() {
@@ -173,7 +173,7 @@ impl Loader<'_> {
             .or_else(|| items.iter().any(is_float).then_some(Type::F64))
     }
 
-    #[inline]
+    #[inline(always)]
     fn operands(&mut self, items: &[u32], fallback: Option<Type>) -> Result<Nodes, Error> {
         let like = self.neighbour(items).or(fallback);
         let mut nodes = Nodes::new();
@@ -183,32 +183,44 @@ impl Loader<'_> {
         Ok(nodes)
     }
 
-    /// The usual case, kept short: exact arithmetic on something that is not a literal.
-    #[inline]
+    /// The usual case, kept short: arithmetic or a comparison that needs no folding or signedness.
+    #[inline(always)]
     fn arithmetic(&mut self, mut op: Op, item: &Item) -> Option<Node> {
-        let (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max, &[a, b]) =
-            (op, self.tape.operands(item))
-        else {
-            return None;
-        };
-        let first = self.variables.loaded[a as usize]
-            .filter(|&node| self.graph.as_constant(node).is_none())?;
-        let ty = Some(self.graph.ty(first)).filter(|ty| ty.is_exact())?;
-        let second = match (self.variables.loaded[b as usize], self.tape.items[b as usize].head) {
-            (Some(node), _)
-                if self.graph.ty(node) == ty
-                    && (op != Op::Sub || self.graph.as_constant(node).is_none()) =>
-            {
-                node
-            }
-            (None, Head::Int(negative, magnitude @ ..0x8000_0000)) if !ty.is_vector() => {
-                let negative = negative != (op == Op::Sub);
-                op = if op == Op::Sub { Op::Add } else { op };
-                self.graph.constant(ty, if negative { magnitude.wrapping_neg() } else { magnitude })
-            }
+        let &[a, b] = self.tape.operands(item) else { return None };
+        let [first, second] = [a, b].map(|index| self.variables.loaded[index as usize]);
+        let ty = self.graph.ty(first.or(second)?);
+        let result = match op {
+            _ if !ty.is_exact() && !ty.is_float() => return None,
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max => ty,
+            Op::Lt | Op::Le | Op::Eq | Op::Ne => ty.condition(),
             _ => return None,
         };
-        Some(self.graph.intern(op, ty, &[first, second]))
+        let varies = |node| self.graph.as_constant(node).is_none();
+        let operands = match (first, second) {
+            (Some(a), Some(b)) if self.graph.ty(b) == ty => {
+                (varies(b) || varies(a) && op != Op::Sub).then_some([a, b])?
+            }
+            (Some(a), None) if varies(a) => {
+                let is_subtracted = op == Op::Sub;
+                op = if is_subtracted { Op::Add } else { op };
+                [a, self.small_integer(b, ty, is_subtracted)?]
+            }
+            (None, Some(b)) if varies(b) => [self.small_integer(a, ty, false)?, b],
+            _ => return None,
+        };
+        Some(self.graph.intern(op, result, &operands))
+    }
+
+    /// A literal, or its negation, that fits any exact scalar type.
+    #[inline(always)]
+    fn small_integer(&mut self, index: u32, ty: Type, negated: bool) -> Option<Node> {
+        match self.tape.items[index as usize].head {
+            Head::Int(negative, magnitude @ ..0x8000_0000) if ty.is_exact() && !ty.is_vector() => {
+                let bits = if negative == negated { magnitude } else { magnitude.wrapping_neg() };
+                Some(self.graph.constant(ty, bits))
+            }
+            _ => None,
+        }
     }
 
     #[cold]
@@ -227,7 +239,7 @@ impl Loader<'_> {
         mistyped(format!("`{function}` cannot take ({}){hint}", types.join(", ")))
     }
 
-    #[inline]
+    #[inline(never)]
     fn call(&mut self, function: Function, item: &Item) -> Result<Node, Error> {
         let items = self.tape.operands(item);
         let node = match (function, items) {
@@ -356,8 +368,11 @@ impl Loader<'_> {
         result: Option<Type>,
         operands: &[Node],
     ) -> Result<Node, Error> {
-        let types: SmallVec<[Type; 4]> = operands.iter().map(|&node| self.graph.ty(node)).collect();
-        let ty = result.or_else(|| op.result_type(&types)).filter(|&ty| op.accepts(&types, ty));
+        // No operator takes four, so further operands change nothing.
+        let types: [Type; 4] =
+            std::array::from_fn(|index| operands.get(index).map_or(INT32, |&a| self.graph.ty(a)));
+        let types = &types[..operands.len().min(4)];
+        let ty = result.or_else(|| op.result_type(types)).filter(|&ty| op.accepts(types, ty));
         let ty = ty.ok_or_else(|| self.refuse(function, operands))?;
         if let Op::Intrinsic(Intrinsic::ShiftLeft | Intrinsic::ShiftRight) = op
             && let Some(count) =

@@ -7,7 +7,7 @@ mod parse;
 mod print;
 mod tape;
 
-pub(crate) use export::{export, shown_operands};
+pub(crate) use export::{export, negation, shown_operands};
 pub(crate) use function::{Function, TypeName, as_literal, is_writable, parse_type};
 pub(crate) use load::{Variables, load};
 pub(crate) use parse::parse;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::function::{INFIX, MAX_LANES, PREFIX};
+use super::function::{MAX_LANES, PREFIX, infix_at};
 use super::{Function, Head, Item, Number, Tape, TypeName, parse_type};
 use crate::{Elem, Error, ErrorKind, Op, Type};
 
@@ -61,29 +61,48 @@ pub(crate) fn parse(text: &str) -> Result<Tape, Error> {
 }
 
 fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+    // A table needs no branches.
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 impl<'a> Parser<'a> {
     /// The next byte that is not a space, or 0 at the end.
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> u8 {
-        loop {
-            match self.text.as_bytes().get(self.at) {
-                Some(byte) if byte.is_ascii_whitespace() => self.at += 1,
-                byte => return byte.copied().unwrap_or(0),
-            }
+        // Whether there is one space is hard to predict, so it is skipped without a branch.
+        self.at += usize::from(self.byte(self.at) == b' ');
+        while self.byte(self.at) <= b' ' && self.byte(self.at).is_ascii_whitespace() {
+            self.at += 1;
         }
+        self.byte(self.at)
     }
 
+    #[inline(always)]
+    fn byte(&self, at: usize) -> u8 {
+        self.text.as_bytes().get(at).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.at += usize::from(found);
+        // Rust 1.95 miscompiles `self.at += usize::from(found)` here, once it is inlined.
+        if found {
+            self.at += 1;
+        }
         found
     }
 
     /// The letters and digits that come next, which may be none.
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> &'a str {
         let start = self.at;
         loop {
@@ -198,7 +217,10 @@ impl<'a> Parser<'a> {
     fn atom(&mut self, annotation: Option<Type>) -> Result<bool, Error> {
         let (byte, start) = (self.peek(), self.at);
         if byte.is_ascii_digit() || matches!(byte, b'-' | b'.') {
-            let literal = self.number(annotation)?;
+            let literal = match self.short_integer(annotation) {
+                Some(literal) => literal,
+                None => self.number(annotation)?,
+            };
             self.operands.push(self.tape.push(literal));
             return Ok(true);
         }
@@ -272,6 +294,25 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// The usual number, which is a few digits and perhaps a sign.
+    #[inline(always)]
+    fn short_integer(&mut self, annotation: Option<Type>) -> Option<Item> {
+        let (start, negative) = (self.at, self.byte(self.at) == b'-');
+        let first = start + usize::from(negative);
+        let (mut end, mut magnitude) = (first, 0);
+        while self.byte(end).is_ascii_digit() && end - first < 18 {
+            magnitude = magnitude * 10 + u64::from(self.byte(end) - b'0');
+            end += 1;
+        }
+        if end == first || is_name_byte(self.byte(end)) || !self.byte(end).is_ascii() {
+            return None;
+        }
+        self.at = end;
+        let head = Head::Int(negative && magnitude > 0, magnitude);
+        Some(Item { head, annotation, range: 0..0, span: self.since(start) })
+    }
+
+    #[inline(never)]
     fn number(&mut self, annotation: Option<Type>) -> Result<Item, Error> {
         let start = self.at;
         let negative = self.eat(b'-');
@@ -323,7 +364,7 @@ impl<'a> Parser<'a> {
 
     /// Applies the open operators that bind at least as tightly as `floor`. A floor of 0 also
     /// ends the bodies of lets.
-    #[inline]
+    #[inline(always)]
     fn reduce(&mut self, floor: u8) {
         loop {
             match self.open.last() {
@@ -343,7 +384,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(
         &mut self,
         function: Function,
@@ -368,23 +409,13 @@ impl<'a> Parser<'a> {
     fn continuation(&mut self) -> Result<bool, Error> {
         loop {
             let (byte, start) = (self.peek(), self.at);
-            if !matches!(byte, b')' | b',' | b'i' | 0) {
-                let rest = &self.text.as_bytes()[start..];
-                let matches = |symbol: &[u8]| {
-                    symbol[0] == byte && (symbol.len() == 1 || rest.get(1) == symbol.get(1))
-                };
-                if let Some(&(symbol, precedence, function)) =
-                    INFIX.iter().find(|entry| matches(entry.0.as_bytes()))
-                {
-                    self.at += symbol.len();
-                    self.reduce(precedence);
-                    self.open.push(Open::Operator {
-                        function,
-                        precedence,
-                        span: self.since(start),
-                    });
-                    return Ok(false);
-                }
+            if byte != b')'
+                && let Some(&(symbol, precedence, function)) = infix_at(byte, self.byte(start + 1))
+            {
+                self.at += symbol.len();
+                self.reduce(precedence);
+                self.open.push(Open::Operator { function, precedence, span: self.since(start) });
+                return Ok(false);
             }
             self.reduce(0);
             match (self.open.last(), byte) {

@@ -10,9 +10,9 @@ use crate::{Elem, Op, Type};
 const MAX_REPEATED: u32 = 3;
 
 enum Task {
-    Text(&'static str),
-    /// An item, in parentheses if it binds less tightly than this.
-    Item(u32, u8),
+    /// A separator and then an item, in parentheses if it binds less tightly than this.
+    Operand(&'static str, u32, u8),
+    Close,
 }
 
 struct Printer<'a> {
@@ -62,6 +62,11 @@ impl Tape {
             self.operands(item).iter().for_each(|&operand| counts[operand as usize] += uses);
         }
         let mut shared = Vec::new();
+        let is_repeated =
+            |(item, &uses): (&Item, &u32)| (uses > 1) & matches!(item.head, Head::Call(_));
+        if !items.iter().zip(&counts).any(is_repeated) {
+            return shared;
+        }
         for (index, item) in items.iter().enumerate() {
             let below = self.operands(item).iter().map(|&operand| counts[operand as usize]);
             let size = below.fold(matches!(item.head, Head::Call(_)).into(), u32::saturating_add);
@@ -78,8 +83,11 @@ impl Printer<'_> {
         self.item(root, 0)?;
         while let Some(task) = self.tasks.pop() {
             match task {
-                Task::Text(text) => self.out.push_str(text),
-                Task::Item(index, floor) => self.item(index, floor)?,
+                Task::Close => self.out.push(')'),
+                Task::Operand(separator, index, floor) => {
+                    self.out.push_str(separator);
+                    self.item(index, floor)?;
+                }
             }
         }
         Ok(())
@@ -104,9 +112,9 @@ impl Printer<'_> {
                 (Some((symbol, precedence)), &[second]) => {
                     if precedence < floor {
                         self.out.push('(');
-                        self.tasks.push(Task::Text(")"));
+                        self.tasks.push(Task::Close);
                     }
-                    self.tasks.extend([Task::Item(second, precedence + 1), Task::Text(symbol)]);
+                    self.tasks.push(Task::Operand(symbol, second, precedence + 1));
                     (first, precedence)
                 }
                 (_, []) if matches!(function, Function::Negate | Function::Logical(Op::Not)) => {
@@ -114,27 +122,39 @@ impl Printer<'_> {
                     (first, PREFIX)
                 }
                 _ => {
-                    self.annotate(item.annotation)?;
-                    match function.fixed_name() {
-                        Some(name) => self.out.push_str(name),
-                        None => write!(self.out, "{function}")?,
-                    }
+                    self.annotate(item.annotation);
+                    self.name(function)?;
                     self.out.push('(');
-                    self.tasks.push(Task::Text(")"));
-                    self.tasks.extend(
-                        rest.iter()
-                            .rev()
-                            .flat_map(|&operand| [Task::Item(operand, 0), Task::Text(", ")]),
-                    );
+                    self.tasks.push(Task::Close);
+                    rest.iter()
+                        .rev()
+                        .for_each(|&later| self.tasks.push(Task::Operand(", ", later, 0)));
                     (first, 0)
                 }
             };
         }
     }
 
+    fn name(&mut self, function: Function) -> fmt::Result {
+        match function {
+            Function::Cast(ty) => TypeName(ty).write_to(self.out),
+            Function::Repeat(count) => {
+                self.out.push('x');
+                write_digits(self.out, count.into());
+            }
+            _ if let Some(name) = function.fixed_name() => self.out.push_str(name),
+            _ => write!(self.out, "{function}")?,
+        }
+        Ok(())
+    }
+
     #[inline]
-    fn annotate(&mut self, annotation: Option<Type>) -> fmt::Result {
-        annotation.map_or(Ok(()), |ty| write!(self.out, "({})", TypeName(ty)))
+    fn annotate(&mut self, annotation: Option<Type>) {
+        if let Some(ty) = annotation {
+            self.out.push('(');
+            TypeName(ty).write_to(self.out);
+            self.out.push(')');
+        }
     }
 
     #[inline]
@@ -143,12 +163,12 @@ impl Printer<'_> {
             Some(Number::Bool(holds)) => self.out.push_str(if holds { "true" } else { "false" }),
             Some(Number::Float(value)) => return self.float(value, item.annotation),
             Some(Number::Int(value)) => {
-                self.annotate(item.annotation)?;
-                self.out.push_str(if value < 0 { "-" } else { "" });
+                self.annotate(item.annotation);
+                self.out.extend((value < 0).then_some('-'));
                 write_digits(self.out, value.unsigned_abs() as u64);
             }
             None => {
-                self.annotate(item.annotation)?;
+                self.annotate(item.annotation);
                 self.out.push_str(self.tape.name(item));
             }
         }
@@ -161,7 +181,10 @@ impl Printer<'_> {
             Some((Elem::Float(16), 1)) => "h",
             Some((Elem::Float(32), 1)) => "f",
             None | Some((Elem::Float(_), 1)) => "",
-            _ => self.annotate(annotation).map(|()| "")?,
+            _ => {
+                self.annotate(annotation);
+                ""
+            }
         };
         let start = self.out.len();
         if suffix.is_empty() || value.is_nan() {
@@ -181,7 +204,7 @@ impl Printer<'_> {
 
 /// Most of what is printed is small integers, on which `write!` is slow.
 #[inline]
-fn write_digits(out: &mut String, value: u64) {
+pub(super) fn write_digits(out: &mut String, value: u64) {
     if value >= 10 {
         write_digits(out, value / 10);
     }

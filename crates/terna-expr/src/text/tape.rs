@@ -119,7 +119,7 @@ impl Tape {
     }
 
     /// Adds an item, which is the root until another is added.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: Item) -> u32 {
         self.root = self.items.len() as u32;
         self.items.push(item);
@@ -138,7 +138,7 @@ impl Tape {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_call(
         &mut self,
         function: Function,
@@ -147,7 +147,7 @@ impl Tape {
         span: Range<u32>,
     ) -> u32 {
         let start = self.operands.len() as u32;
-        operands.iter().for_each(|&operand| self.operands.push(operand));
+        self.operands.extend(operands.iter().copied());
         self.push(Item {
             head: Head::Call(function),
             annotation,

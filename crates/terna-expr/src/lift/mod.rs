@@ -1,19 +1,23 @@
 //! One pass over an expression: exact integers and conditions go through the algebra, and all
 //! else through the rules.
 
-use smallvec::SmallVec;
+mod by_rules;
 
 use crate::algebra::{Cond, LIMIT, Linear, Value};
 use crate::reading::Reader;
-use crate::text::{TypeName, shown_operands};
+use crate::text::shown_operands;
+use crate::types::INT32;
 use crate::walk::Walk;
-use crate::{Def, Elem, Error, ErrorKind, Graph, Node, Op, Simplifier, Type};
+use crate::{Def, Error, Graph, Node, Op, Simplifier, Type};
 
 /// Deeper values become unknowns, which bounds the algebra's recursion.
 const MAX_DEPTH: u32 = 80;
 
 /// So do longer sums that are used twice, since each use would copy their terms.
 const MAX_SHARED_TERMS: usize = 12;
+
+/// A sum with more operations and terms than this is collected only once, however often it is used.
+const MAX_REPEATED_WEIGHT: u32 = 32;
 
 /// How far a pass trusts the algebra.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,12 +46,29 @@ pub(crate) enum Stop {
     Error(Error),
 }
 
+/// What a pass knows of a node.
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// The other fields are stale unless this is `Scratch::epoch`.
+    epoch: u32,
+    /// The epoch in which the rules last left the node as it is.
+    settled: u32,
+    /// The work of adding the node to a sum.
+    weight: u32,
+    /// Whether it is a sum whose terms go straight into the sums that use it.
+    is_open: bool,
+    /// An open sum has none until another operation needs it.
+    lifted: Option<Lifted>,
+}
+
 /// The working memory of a pass, kept from one to the next.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    lifted: Vec<Lifted>,
-    /// Whether each node is only a piece of its one user's sum.
-    inlined: Vec<bool>,
+    slots: Vec<Slot>,
+    epoch: u32,
+    /// Whether the slots hold what a pass that trusts the algebra with everything would make of
+    /// their nodes in any expression, however it shares them.
+    is_reusable: bool,
     pending: Vec<(Node, i64)>,
 }
 
@@ -86,78 +107,157 @@ pub(crate) fn linear_operands(graph: &Graph, node: Node, factor: i64) -> Option<
 impl Lifter<'_> {
     /// What the root of the walk comes to.
     pub fn run(&mut self) -> Result<Lifted, Stop> {
-        let order = self.walk.order();
-        self.find_inlined();
-        self.scratch.lifted.clear();
-        self.simplifier.lowering.work = 0;
-        for (position, &node) in order.iter().enumerate() {
-            let graph = &self.simplifier.graph;
-            let lifted = match graph.def(node) {
-                Def::Apply(..) if !self.scratch.inlined[position] => self.operation(node)?,
-                Def::Variable if graph.ty(node).is_exact() && self.strategy != Strategy::Rules => {
-                    Lifted::Value(self.simplifier.leaf(node, false))
-                }
-                Def::Constant(bits) if graph.ty(node) == Type::scalar(Elem::Exact(32)) => {
-                    Lifted::Value(Value::constant(Elem::Exact(32).signed(bits)))
-                }
-                Def::Variable if self.simplifier.algebra.has_assumptions() => {
-                    let known = self.simplifier.facts(node).as_constant();
-                    Lifted::Node(known.map_or(node, |bits| {
-                        self.simplifier.graph.constant(self.simplifier.graph.ty(node), bits)
-                    }))
-                }
-                _ => Lifted::Node(node),
-            };
-            self.scratch.lifted.push(lifted);
+        if self.scratch.epoch == u32::MAX {
+            *self.scratch = Scratch::default();
         }
-        Ok(self.scratch.lifted[order.len() - 1])
+        self.scratch.epoch += 1;
+        self.scratch.is_reusable = self.strategy == Strategy::Whole;
+        self.simplifier.lowering.work = 0;
+        self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
+        self.lift_new_nodes()
     }
 
-    fn find_inlined(&mut self) {
-        let graph = &self.simplifier.graph;
-        self.scratch.inlined.clear();
-        self.scratch.inlined.resize(self.walk.order().len(), false);
-        if !matches!(self.strategy, Strategy::Whole | Strategy::Proof) {
-            return;
+    /// The same for the result of the last pass, which shares many nodes with its input.
+    pub fn run_again(&mut self) -> Result<Lifted, Stop> {
+        if self.scratch.is_reusable && self.strategy == Strategy::Whole {
+            self.lift_new_nodes()
+        } else {
+            self.run()
         }
-        // At first the flags say which nodes are sums with one user, and that user then confirms it.
-        let mut candidates = SmallVec::<[bool; 128]>::new();
-        for &node in self.walk.order() {
-            let is_sum = linear_operands(graph, node, 1).is_some();
-            if is_sum || matches!(graph.def(node), Def::Apply(Op::Lt | Op::Le | Op::Eq | Op::Ne, _))
-            {
-                for &operand in graph.operands(node) {
-                    let position = self.walk.position(operand);
-                    self.scratch.inlined[position] = candidates[position];
-                }
+    }
+
+    fn lift_new_nodes(&mut self) -> Result<Lifted, Stop> {
+        let (order, epoch) = (self.walk.order(), self.scratch.epoch);
+        self.make_room();
+        for &node in order {
+            if self.scratch.slots[node.index()].epoch != epoch {
+                self.visit(node)?;
             }
-            candidates.push(is_sum && self.walk.uses(node) == 1);
         }
+        let root = order[order.len() - 1];
+        self.finish(root)?;
+        Ok(self.lifted(root))
     }
 
     #[inline]
-    fn lifted(&self, node: Node) -> Lifted {
-        self.scratch.lifted[self.walk.position(node)]
+    fn make_room(&mut self) {
+        if self.scratch.slots.len() < self.simplifier.graph.len() {
+            self.scratch.slots.resize(2 * self.simplifier.graph.len(), Slot::default());
+        }
     }
 
-    fn operation(&mut self, node: Node) -> Result<Lifted, Stop> {
+    #[inline(always)]
+    fn visit(&mut self, node: Node) -> Result<(), Stop> {
+        let graph = &self.simplifier.graph;
+        let (ty, epoch) = (graph.ty(node), self.scratch.epoch);
+        let lifted = match graph.def(node) {
+            Def::Apply(..) => {
+                let weight = self.weight_if_open(node);
+                let slot = &mut self.scratch.slots[node.index()];
+                (slot.epoch, slot.is_open, slot.lifted) = (epoch, weight.is_some(), None);
+                slot.weight = weight.unwrap_or(0);
+                return if slot.is_open { Ok(()) } else { self.operation(node) };
+            }
+            Def::Constant(bits) if ty == INT32 => {
+                Lifted::Value(Value::constant(INT32.elem.signed(bits)))
+            }
+            Def::Constant(_) => Lifted::Node(node),
+            Def::Variable => self.variable(node, ty),
+        };
+        let slot = Slot { epoch, settled: 0, weight: 1, is_open: false, lifted: Some(lifted) };
+        self.scratch.slots[node.index()] = slot;
+        Ok(())
+    }
+
+    fn variable(&mut self, node: Node, ty: Type) -> Lifted {
+        if ty.is_exact() && self.strategy != Strategy::Rules {
+            return Lifted::Value(self.simplifier.leaf(node, false));
+        }
+        if self.simplifier.algebra.has_assumptions()
+            && let Some(bits) = self.simplifier.facts(node).as_constant()
+        {
+            return Lifted::Node(self.simplifier.graph.constant(ty, bits));
+        }
+        Lifted::Node(node)
+    }
+
+    #[inline(always)]
+    fn weight_if_open(&mut self, node: Node) -> Option<u32> {
+        if !matches!(self.strategy, Strategy::Whole | Strategy::Proof) {
+            return None;
+        }
+        let [(a, _), (b, factor)] = linear_operands(&self.simplifier.graph, node, 1)?;
+        let weight = |operand: Node| self.scratch.slots[operand.index()].weight;
+        let weight = 1 + weight(a) + if factor == 0 { 0 } else { weight(b) };
+        if weight <= MAX_REPEATED_WEIGHT {
+            return Some(weight);
+        }
+        self.scratch.is_reusable = false;
+        (self.walk.uses(node) == 1).then_some(MAX_REPEATED_WEIGHT)
+    }
+
+    /// Lifts an open sum that is needed as a whole.
+    #[inline(always)]
+    fn finish(&mut self, node: Node) -> Result<(), Stop> {
+        if self.scratch.slots[node.index()].lifted.is_none() {
+            self.operation(node)?;
+            self.simplifier.algebra.begin();
+        }
+        Ok(())
+    }
+
+    /// What a finished node came to.
+    #[inline(always)]
+    fn lifted(&self, node: Node) -> Lifted {
+        self.scratch.slots[node.index()].lifted.expect("operands are finished before their users")
+    }
+
+    fn operation(&mut self, node: Node) -> Result<(), Stop> {
         let ty = self.simplifier.graph.ty(node);
         self.simplifier.algebra.begin();
-        let lifted = match self.strategy {
-            Strategy::Rules => None,
-            _ if ty.is_exact() => self.integer(node, ty)?.map(Lifted::Value),
-            _ if ty.is_bool() => self.condition(node)?.map(Lifted::Cond),
-            _ => None,
+        let uses_algebra = self.strategy != Strategy::Rules;
+        let (lifted, depth, terms) = if uses_algebra
+            && ty.is_exact()
+            && let Some(value) = self.integer(node, ty)?
+        {
+            let algebra = &self.simplifier.algebra;
+            (Lifted::Value(value), algebra.depth(value), algebra.len(value))
+        } else if uses_algebra
+            && ty.is_bool()
+            && let Some(cond) = self.condition(node)?
+        {
+            (Lifted::Cond(cond), self.simplifier.algebra.cond_depth(cond), 1)
+        } else {
+            return self.operation_by_rules(node, ty);
         };
-        let Some(lifted) = lifted else { return self.by_rules(node, ty) };
-        let algebra = &self.simplifier.algebra;
-        let (depth, terms) = match lifted {
-            Lifted::Value(value) => (algebra.depth(value), algebra.len(value)),
-            Lifted::Cond(cond) => (algebra.cond_depth(cond), 1),
-            Lifted::Node(_) => (0, 0),
-        };
+        let slot = &mut self.scratch.slots[node.index()];
+        slot.lifted = Some(lifted);
+        slot.weight = if slot.is_open { slot.weight } else { terms as u32 };
+        let is_plain = depth <= MAX_DEPTH
+            && terms <= MAX_SHARED_TERMS
+            && self.strategy != Strategy::Cautious
+            && self.simplifier.trace.is_none()
+            && !self.simplifier.algebra.overflowed();
+        if !is_plain {
+            self.scratch.slots[node.index()].lifted =
+                Some(self.checked(node, lifted, depth, terms)?);
+        }
+        Ok(())
+    }
+
+    /// What the algebra made of a node, unless that is too large to go on with.
+    #[cold]
+    fn checked(
+        &mut self,
+        node: Node,
+        lifted: Lifted,
+        depth: u32,
+        terms: usize,
+    ) -> Result<Lifted, Stop> {
+        let (algebra, ty) = (&self.simplifier.algebra, self.simplifier.graph.ty(node));
+        let exceeds = |value| algebra.magnitude(value) as u64 > (ty.elem.mask() >> 1) + 1;
         let is_large = self.strategy == Strategy::Cautious
-            && matches!(lifted, Lifted::Value(value) if algebra.magnitude(value) as u64 > (ty.elem.mask() >> 1) + 1);
+            && matches!(lifted, Lifted::Value(value) if exceeds(value));
         if algebra.overflowed() || is_large {
             return if self.strategy == Strategy::Cautious {
                 self.by_rules(node, ty)
@@ -168,15 +268,17 @@ impl Lifter<'_> {
         if self.simplifier.trace.is_some() {
             self.record(node, lifted)?;
         }
-        let is_shared = self.walk.uses(node) > 1;
+        self.scratch.is_reusable &= terms <= MAX_SHARED_TERMS;
+        let is_shared = || self.walk.uses(node) > 1;
         let seals = match self.strategy {
-            Strategy::Cautious => terms > 4 * MAX_SHARED_TERMS || is_shared && terms > 0,
-            Strategy::Proof => is_shared && terms > 8 * MAX_SHARED_TERMS,
-            _ => is_shared && terms > MAX_SHARED_TERMS,
+            Strategy::Cautious => terms > 4 * MAX_SHARED_TERMS || terms > 0 && is_shared(),
+            Strategy::Proof => terms > 8 * MAX_SHARED_TERMS && is_shared(),
+            _ => terms > MAX_SHARED_TERMS && is_shared(),
         };
         if seals || depth > MAX_DEPTH { self.seal(node, lifted) } else { Ok(lifted) }
     }
 
+    #[cold]
     fn record(&mut self, before: Node, lifted: Lifted) -> Result<(), Stop> {
         let names = self.simplifier.algebra.notes.replace(Vec::new()).unwrap_or_default();
         let after = self.lower(lifted, self.simplifier.graph.ty(before))?;
@@ -219,6 +321,7 @@ impl Lifter<'_> {
     }
 
     /// Makes an unknown of a value, which keeps its range.
+    #[cold]
     fn seal(&mut self, original: Node, lifted: Lifted) -> Result<Lifted, Stop> {
         let node = self.node_for(original, lifted)?;
         let Simplifier { algebra, graph, .. } = &mut *self.simplifier;
@@ -285,9 +388,9 @@ impl Lifter<'_> {
 
     #[inline(always)]
     fn value_of(&mut self, operand: Node) -> Value {
-        match self.scratch.lifted[self.walk.position(operand)] {
-            Lifted::Value(value) => value,
-            other => self.value(other),
+        match self.scratch.slots[operand.index()].lifted {
+            Some(Lifted::Value(value)) => value,
+            _ => self.value(self.lifted(operand)),
         }
     }
 
@@ -306,17 +409,15 @@ impl Lifter<'_> {
         self.cond(self.lifted(operand))
     }
 
-    /// The sum of these multiples of nodes.
-    #[inline(always)]
-    fn collect(&mut self, operands: [(Node, i64); 2]) -> Result<Linear, Stop> {
-        let mut sum = Linear::default();
-        let (mut next, mut other) = (operands[0], operands[1]);
+    /// Adds these multiples of nodes to `sum`.
+    fn collect(&mut self, sum: &mut Linear, operands: [(Node, i64); 2]) -> Result<(), Stop> {
+        let [mut next, mut other] = operands;
         loop {
-            if other.1 != 0 {
-                self.scratch.pending.push(other);
-            }
             let (node, factor) = next;
-            if factor != 0 && self.scratch.inlined[self.walk.position(node)] {
+            if factor != 0 && self.scratch.slots[node.index()].is_open {
+                if other.1 != 0 {
+                    self.scratch.pending.push(other);
+                }
                 let operands = linear_operands(&self.simplifier.graph, node, factor);
                 [next, other] = operands.ok_or_else(|| {
                     self.scratch.pending.clear();
@@ -326,53 +427,63 @@ impl Lifter<'_> {
             }
             if factor != 0 {
                 let value = self.value_of(node);
-                self.simplifier.algebra.append(&mut sum, value, factor);
+                self.simplifier.algebra.append(sum, value, factor);
             }
-            let Some(pending) = self.scratch.pending.pop() else { break };
-            (next, other.1) = (pending, 0);
+            let waiting = if other.1 != 0 { Some(other) } else { self.scratch.pending.pop() };
+            let Some(waiting) = waiting else { break };
+            (next, other.1) = (waiting, 0);
         }
-        self.simplifier.algebra.sort(&mut sum);
-        Ok(sum)
+        self.simplifier.algebra.sort(sum);
+        Ok(())
     }
 
     /// The usual sum, which is a finished value plus a constant, and needs no collecting.
     #[inline]
     fn single_term(&mut self, [(a, factor), (b, sign)]: [(Node, i64); 2]) -> Option<Value> {
-        let constant = match self.lifted(b) {
-            _ if sign == 0 => 0,
-            Lifted::Value(value) => value.as_constant()? * sign,
-            _ => return None,
+        let closed = |node: Node| match self.scratch.slots[node.index()] {
+            Slot { is_open: false, lifted: Some(Lifted::Value(value)), .. } => Some(value),
+            _ => None,
         };
-        let Lifted::Value(value) = self.lifted(a) else { return None };
-        (factor == 1).then(|| self.simplifier.algebra.shift(value, constant))
+        let constant = if sign == 0 { 0 } else { closed(b)?.as_constant()? * sign };
+        let value = closed(a).filter(|_| factor == 1)?;
+        Some(self.simplifier.algebra.shift(value, constant))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn values_of(&mut self, a: Node, b: Node) -> Result<(Value, Value), Stop> {
+        self.finish(a)?;
+        self.finish(b)?;
+        Ok((self.value_of(a), self.value_of(b)))
+    }
+
+    #[inline(always)]
     fn integer(&mut self, node: Node, ty: Type) -> Result<Option<Value>, Stop> {
         let graph = &self.simplifier.graph;
         if let Some(operands) = linear_operands(graph, node, 1) {
             if let Some(value) = self.single_term(operands) {
                 return Ok(Some(value));
             }
-            let sum = self.collect(operands)?;
+            let mut sum = Linear::default();
+            self.collect(&mut sum, operands)?;
             return Ok(Some(self.simplifier.algebra.sum(sum)));
         }
         let Some((op, [a, b, c])) = graph.parts(node) else { return Ok(None) };
         Ok(Some(match op {
             Op::Mul | Op::Div | Op::Mod | Op::Min | Op::Max => {
-                let (a, b) = (self.value_of(a), self.value_of(b));
+                let (a, b) = self.values_of(a, b)?;
                 self.simplifier.algebra.apply(op, a, b)
             }
             Op::Select => {
-                let (cond, a, b) = (self.cond_of(a), self.value_of(b), self.value_of(c));
+                let ((a, b), cond) = (self.values_of(b, c)?, self.cond_of(a));
                 self.simplifier.algebra.select(cond, a, b)
             }
             Op::Ramp if ty.is_vector() && !graph.ty(a).is_vector() => {
-                let (base, step) = (self.value_of(a), self.value_of(b));
+                let (base, step) = self.values_of(a, b)?;
                 let steps = self.simplifier.algebra.steps(step, ty.lanes);
                 self.simplifier.algebra.add(base, steps)
             }
             Op::Intrinsic(tag) if op.is_tag() => {
+                self.finish(a)?;
                 let value = self.value_of(a);
                 if self.strategy == Strategy::Proof {
                     value
@@ -384,19 +495,24 @@ impl Lifter<'_> {
         }))
     }
 
+    #[inline(never)]
     fn condition(&mut self, node: Node) -> Result<Option<Cond>, Stop> {
         let graph = &self.simplifier.graph;
         let Some((op, [a, b, c])) = graph.parts(node) else { return Ok(None) };
         let (operand, is_proof) = (graph.ty(a), self.strategy == Strategy::Proof);
         if op.is_comparison() && operand.is_exact() {
-            let difference = self.collect([(a, 1), (b, -1)])?;
+            let mut difference = Linear::default();
+            self.collect(&mut difference, [(a, 1), (b, -1)])?;
             return Ok(Some(self.simplifier.algebra.compare(op, difference)));
         }
         if !operand.is_bool() {
             return Ok(None);
         }
         // The rules know how comparisons of other types combine.
-        let is_opaque = |&operand: &Node| matches!(self.lifted(operand), Lifted::Node(inner) if graph.parts(inner).is_some());
+        let is_opaque = |&operand: &Node| match self.lifted(operand) {
+            Lifted::Node(inner) => graph.parts(inner).is_some(),
+            _ => false,
+        };
         if shown_operands(graph, node).iter().all(is_opaque) && !is_proof {
             let Lifted::Node(built) = self.by_rules(node, graph.ty(node))? else { return Ok(None) };
             if self.simplifier.graph.parts(built).is_none_or(|parts| parts.0 != op) {
@@ -426,43 +542,5 @@ impl Lifter<'_> {
             }
             _ => None,
         })
-    }
-
-    /// What is left of a select's arm where `known` holds, if the arm is a select too.
-    fn taken_arm(&mut self, arm: Node, known: Cond) -> Node {
-        if let Some((Op::Select, [inner, a, b])) = self.simplifier.graph.parts(arm)
-            && let Lifted::Cond(inner) = self.lifted(inner)
-            && let Some(holds) = self.simplifier.algebra.decide_where(inner, known)
-        {
-            let taken = if holds { a } else { b };
-            self.simplifier
-                .trace
-                .iter_mut()
-                .for_each(|trace| trace.push(("the condition holds inside an arm", arm, taken)));
-            return taken;
-        }
-        arm
-    }
-
-    fn by_rules(&mut self, node: Node, ty: Type) -> Result<Lifted, Stop> {
-        let graph = &self.simplifier.graph;
-        let Some((op, mut operands)) = graph.parts(node) else { return Ok(Lifted::Node(node)) };
-        let (count, shown) = (graph.operands(node).len(), shown_operands(graph, node).len());
-        if op == Op::Select
-            && let Lifted::Cond(cond) = self.lifted(operands[0])
-        {
-            operands[1] = self.taken_arm(operands[1], cond);
-            operands[2] = self.taken_arm(operands[2], !cond);
-        }
-        for operand in &mut operands[..shown] {
-            *operand = self.node_for(*operand, self.lifted(*operand))?;
-        }
-        let overflow = || {
-            Error::new(ErrorKind::Overflow, format!("a constant overflows {}", TypeName(ty.lane())))
-        };
-        let op =
-            self.simplifier.unshift(op, &mut operands).ok_or_else(|| Stop::Error(overflow()))?;
-        let built = self.simplifier.build_in_context(op, ty, &mut operands[..count]);
-        built.map(Lifted::Node).ok_or_else(|| Stop::Error(overflow()))
     }
 }

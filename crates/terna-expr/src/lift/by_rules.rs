@@ -1,0 +1,73 @@
+//! The operations that the algebra does not take, which are rebuilt through the rules.
+
+use super::{Lifted, Lifter, Stop};
+use crate::algebra::Cond;
+use crate::text::{TypeName, shown_operands};
+use crate::{Error, ErrorKind, Node, Op, Type};
+
+impl Lifter<'_> {
+    #[inline(never)]
+    pub(super) fn operation_by_rules(&mut self, node: Node, ty: Type) -> Result<(), Stop> {
+        self.scratch.slots[node.index()].lifted = Some(self.by_rules(node, ty)?);
+        Ok(())
+    }
+
+    pub(super) fn by_rules(&mut self, node: Node, ty: Type) -> Result<Lifted, Stop> {
+        let graph = &self.simplifier.graph;
+        let Some((op, mut operands)) = graph.parts(node) else { return Ok(Lifted::Node(node)) };
+        let (count, shown) = (graph.operands(node).len(), shown_operands(graph, node).len());
+        if op == Op::Select
+            && let Lifted::Cond(cond) = self.lifted(operands[0])
+        {
+            operands[1] = self.taken_arm(operands[1], cond);
+            operands[2] = self.taken_arm(operands[2], !cond);
+        }
+        for operand in &mut operands[..shown] {
+            self.finish(*operand)?;
+            *operand = self.node_for(*operand, self.lifted(*operand))?;
+        }
+        let epoch = self.scratch.epoch;
+        if self.scratch.slots[node.index()].settled == epoch && self.is_applied(node, op, operands)
+        {
+            return Ok(Lifted::Node(node));
+        }
+        let (given_op, given) = (op, operands);
+        let overflow = || {
+            Error::new(ErrorKind::Overflow, format!("a constant overflows {}", TypeName(ty.lane())))
+        };
+        let op =
+            self.simplifier.unshift(op, &mut operands).ok_or_else(|| Stop::Error(overflow()))?;
+        let built = self.simplifier.build_in_context(op, ty, &mut operands[..count]);
+        let built = built.ok_or_else(|| Stop::Error(overflow()))?;
+        if self.is_applied(built, given_op, given) {
+            self.make_room();
+            self.scratch.slots[built.index()].settled = epoch;
+        }
+        Ok(Lifted::Node(built))
+    }
+
+    /// What is left of a select's arm where `known` holds, if the arm is a select too.
+    fn taken_arm(&mut self, arm: Node, known: Cond) -> Node {
+        if let Some((Op::Select, [inner, a, b])) = self.simplifier.graph.parts(arm)
+            && let Lifted::Cond(inner) = self.lifted(inner)
+            && let Some(holds) = self.simplifier.algebra.decide_where(inner, known)
+        {
+            let taken = if holds { a } else { b };
+            self.simplifier
+                .trace
+                .iter_mut()
+                .for_each(|trace| trace.push(("the condition holds inside an arm", arm, taken)));
+            return taken;
+        }
+        arm
+    }
+
+    /// Whether the node is just this operation, with its operands in any order that is allowed.
+    fn is_applied(&self, node: Node, op: Op, [a, b, c]: [Node; 3]) -> bool {
+        let graph = &self.simplifier.graph;
+        graph.parts(node).is_some_and(|(actual, operands)| {
+            actual == op
+                && (operands == [a, b, c] || operands == [b, a, c] && op.commutes(graph.ty(a)))
+        })
+    }
+}
