@@ -260,8 +260,14 @@ impl Specializer<'_> {
 
     /// The position at which a slice of `axis` starts, and the axis that it leaves.
     fn slice(&mut self, axis: Axis, slice: &[Val]) -> Attempt<(Value, Axis)> {
-        let mut part =
-            |at: usize| (!slice[at].is_none()).then(|| self.as_index(&slice[at])).transpose();
+        let mut part = |at: usize| match &slice[at] {
+            part if part.is_none() => Ok(None),
+            // Python clamps what is too large to be an index.
+            Val::Number(it) if it.dtype() == DType::U64 => {
+                Ok(Some(self.op_with(Op::UMin, it.value, i64::MAX)))
+            }
+            part => self.as_index(part).map(Some),
+        };
         let (start, stop, step) = (part(0)?, part(1)?, part(2)?);
         let (zero, one) = (self.int(0), self.int(1));
         if (start, stop, step) == (None, None, None) {

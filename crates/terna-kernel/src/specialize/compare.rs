@@ -41,6 +41,12 @@ fn mirrored(op: CmpOp) -> CmpOp {
 
 impl Specializer<'_> {
     pub fn compare(&mut self, op: CmpOp, a: &Val, b: &Val) -> Attempt<Number> {
+        let always = self.bool(true);
+        self.compare_if(always, op, a, b)
+    }
+
+    /// A comparison that raises nothing unless it `matters`.
+    fn compare_if(&mut self, matters: Value, op: CmpOp, a: &Val, b: &Val) -> Attempt<Number> {
         let is_numeric = |it: &Val| {
             matches!(it, Val::Number(_) | Val::Mixed(_) | Val::Static(Object::Integer(_)))
         };
@@ -66,7 +72,7 @@ impl Specializer<'_> {
             (_, Val::Compound(form @ (Form::Tuple | Form::List), a), Val::Compound(other, b))
                 if form == other =>
             {
-                self.compare_items(op, a, b)?
+                self.compare_items(matters, op, a, b)?
             }
             (CmpOp::Eq | CmpOp::NotEq, ..) if let Some(is_equal) = is_equal(a, b) => {
                 self.bool(is_equal == (op == CmpOp::Eq))
@@ -90,11 +96,11 @@ impl Specializer<'_> {
     }
 
     /// Compares at the first items that differ.
-    fn compare_items(&mut self, op: CmpOp, a: &[Val], b: &[Val]) -> Attempt<Value> {
+    fn compare_items(&mut self, matters: Value, op: CmpOp, a: &[Val], b: &[Val]) -> Attempt<Value> {
         if matches!(op, CmpOp::Eq | CmpOp::NotEq) && a.len() != b.len() {
             return Ok(self.bool(op == CmpOp::NotEq));
         }
-        let (mut is_tied, mut steps) = (self.bool(true), Vec::new());
+        let (mut is_tied, mut steps) = (matters, Vec::new());
         for (a, b) in a.iter().zip(b) {
             let is_tie = self.compare(CmpOp::Eq, a, b)?.value;
             let here = match op {
@@ -106,7 +112,7 @@ impl Specializer<'_> {
                     self.check(is_valid, "TypeError", "None has no order");
                     is_tie
                 }
-                _ => self.compare(op, a, b)?.value,
+                _ => self.compare_if(is_tied, op, a, b)?.value,
             };
             is_tied = self.op(Op::And, &[is_tied, is_tie]);
             steps.push((is_tie, here));
@@ -218,22 +224,25 @@ impl Specializer<'_> {
         let Some((first, others)) = values.split_first() else {
             return Err(Stop::raises("ValueError", "an empty sequence has no extreme"));
         };
+        let always = self.bool(true);
         others.iter().try_fold(first.clone(), |best, value| {
-            let wins = self.beats(beats, value, &best)?;
+            let wins = self.beats(always, beats, value, &best)?;
             Ok(self.choose(wins, value, &best))
         })
     }
 
     /// Compares with each alternative of `best`, which the caller cannot take apart.
-    fn beats(&mut self, op: CmpOp, value: &Val, best: &Val) -> Attempt<Value> {
-        let refusal = match self.compare(op, value, best) {
+    fn beats(&mut self, matters: Value, op: CmpOp, value: &Val, best: &Val) -> Attempt<Value> {
+        let refusal = match self.compare_if(matters, op, value, best) {
             Ok(wins) => return Ok(wins.value),
             Err(refusal) => refusal,
         };
         let (tag, cases) = self.cases(best).ok_or(refusal)?;
         let mut wins = self.bool(false);
         for (key, case) in cases {
-            let (holds, here) = (self.op_with(Op::Eq, tag, key), self.beats(op, value, &case)?);
+            let holds = self.op_with(Op::Eq, tag, key);
+            let matters = self.op(Op::And, &[matters, holds]);
+            let here = self.beats(matters, op, value, &case)?;
             wins = self.select(holds, here, wins);
         }
         Ok(wins)

@@ -226,6 +226,9 @@ impl Specializer<'_> {
                 let value = self.resize(number.value, number.dtype().is_signed(), Type::I64);
                 Val::Mixed(Mixed { types, tag: self.ir.int(TAG, number.ty.code().into()), value })
             }
+            (&Val::Mixed(Mixed { types, .. }), &Val::Mixed(mixed)) => {
+                Val::Mixed(Mixed { types, ..mixed })
+            }
             _ => value.clone(),
         }
     }
