@@ -215,6 +215,7 @@ impl Algebra {
             return false;
         }
         *fuel -= 1;
+        claim.samples = claim.samples.trusted();
         if self.use_given(claim, means, fuel) {
             return true;
         }

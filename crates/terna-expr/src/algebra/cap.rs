@@ -54,7 +54,8 @@ impl Algebra {
         if !self[value.base].minima.has_added(value.scale) {
             return None;
         }
-        let place = Place { factor: 1, samples: self.samples(-limit), path: Path::Root(limit) };
+        let place =
+            Place { factor: 1, samples: self.samples(-limit).trusted(), path: Path::Root(limit) };
         self.cap_within(value, &place, &mut { reach })
     }
 
@@ -95,7 +96,7 @@ impl Algebra {
             }
             *reach -= 1;
             let others = self.gap(value, Value { base: atom, scale: inner, offset: 0 });
-            let samples = outer.samples.plus(&others, outer.factor);
+            let samples = outer.samples.plus(&others, outer.factor).trusted();
             if let Some(capped) = self.cap_atom(
                 atom,
                 &Place { factor, samples, path: Path::Atom(outer, value, atom) },

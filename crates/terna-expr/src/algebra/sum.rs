@@ -147,8 +147,8 @@ impl Algebra {
     /// `min(p, q) - min(r, s)`, if the gaps between their arms differ by a constant.
     fn difference_of_minima(&mut self, [p, q]: [Value; 2], [r, s]: [Value; 2]) -> Option<Value> {
         let is_steady = |r, s| {
-            let change = self.gap(p, q).plus(&self.gap(r, s), -1);
-            change.differ(change.at(0) as i64) == 0
+            let [p, q, r, s] = [p, q, r, s].map(|arm| Value { offset: 0, ..arm });
+            self.gap(p, q).plus(&self.gap(r, s), -1).differ(0) == 0
         };
         let (r, s) = [(r, s), (s, r)].into_iter().find(|&(r, s)| is_steady(r, s))?;
         let (gap, other) = (self.difference(p, q), self.difference(r, s));
