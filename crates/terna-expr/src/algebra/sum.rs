@@ -134,7 +134,7 @@ impl Algebra {
                     let is_cheaper = self.cost(clamp) <= self[a.atom].cost + self[b.atom].cost;
                     return is_cheaper.then_some(("extrema differ by a clamp", clamp));
                 }
-                let shift = (self.samples(of_a).at(0) + self.samples(of_b).at(0)) as i64 / a.factor;
+                let shift = self.gap(of_a, -of_b).trusted().at(0) as i64 / a.factor;
                 let (first, second) = (Value::of(a.atom), self.shift(Value::of(b.atom), shift));
                 (a.factor == -b.factor && self.same(first, second, &Given::default())).then(|| {
                     ("equal extrema cancel", self.affine(Value::constant(shift), a.factor, 0))

@@ -446,7 +446,11 @@ impl Loader<'_> {
         let (vectors, numbers) = items.split_at(items.len() - trailing);
         let numbers: Vec<i128> =
             numbers.iter().map(|&index| self.count(index)).collect::<Result<_, _>>()?;
-        let vectors = self.operands(vectors, None)?;
+        // Vectors of any lengths can be joined, and a literal among them is one lane.
+        let lanes_agree = function == Function::Interleave;
+        let like = self.neighbour(vectors).map(|ty| if lanes_agree { ty } else { ty.lane() });
+        let vectors = vectors.iter().map(|&index| self.operand(index, like));
+        let vectors = vectors.collect::<Result<Nodes, Error>>()?;
         let joined = self.concat(function, &vectors)?;
         let (ty, first) = (self.graph.ty(joined), self.graph.ty(vectors[0]));
         let lane = |index: i128| {
