@@ -181,7 +181,11 @@ impl Batch {
                 Ok(line) => {
                     let text = line.trim_start_matches('\u{feff}');
                     let text = text.split_once('#').map_or(text, |(code, _)| code).trim_end();
-                    if !text.is_empty() {
+                    if line.trim_end().contains('\r') {
+                        self.flush()?;
+                        let cause = "ends its lines with CR alone; save it with LF or CRLF";
+                        return Err(Failure::input(format_args!("{name} {cause}")));
+                    } else if !text.is_empty() {
                         self.answer(text, Some((&name, number)))?;
                     }
                 }

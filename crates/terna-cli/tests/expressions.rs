@@ -61,3 +61,9 @@ fn failures_have_their_status() {
         assert!(actual == status && out.is_empty() && errors.contains(complaint), "{errors}");
     }
 }
+
+#[test]
+fn lines_that_end_with_cr_alone_are_named() {
+    let (status, _, errors) = terna(&["simplify", "--file", "-"], b"# cases\rx + 0\ry*1\r");
+    assert!(status == 1 && errors.contains("CR alone"), "{errors}");
+}
