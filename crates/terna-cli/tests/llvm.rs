@@ -241,6 +241,32 @@ fn cc_leaves_the_code_of_other_functions_as_it_is() {
 }
 
 #[test]
+fn cc_vectorises_the_standard_library_s_extremes() {
+    if !support::has("clang-22") {
+        return;
+    }
+    let source = b"#include <algorithm>
+        #include <cstdio>
+        [[gnu::noinline]] long least(float *a, float *b) { return std::min_element(a, b) - a; }
+        [[gnu::noinline]] long most(float *a, float *b) { return std::max_element(a, b) - a; }
+        int main() {
+            float xs[300];
+            for (int i = 0; i < 300; i++) xs[i] = i % 89 == 70 ? __builtin_nanf(\"\") : i * 37 % 101;
+            for (int n = 0; n <= 200; n++)
+                printf(\"%ld %ld\\n\", least(xs + n / 2, xs + n / 2 + n), most(xs, xs + n));
+        }";
+    let sandbox = Sandbox::new(&[("a.cpp", source)]);
+    let mut command = sandbox.command(TERNA, "c++ -O2 a.cpp -o ours");
+    let remarks = command.env("TERNA_REMARKS", "1").output().unwrap().stderr;
+    for scheme in ["first minimum with payload", "first maximum with payload"] {
+        assert!(text(&remarks).contains(scheme), "{}", text(&remarks));
+    }
+    sandbox.run("clang++-22", "-O2 a.cpp -o theirs");
+    let output = |name| Command::new(sandbox.0.path().join(name)).output().unwrap().stdout;
+    assert_eq!(text(&output("ours")), text(&output("theirs")));
+}
+
+#[test]
 fn cc_keeps_the_frame_of_a_recursive_function_small() {
     if !support::has("clang-22") {
         return;

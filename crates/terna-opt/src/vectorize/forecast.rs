@@ -44,7 +44,7 @@ impl Forecast {
             needs.hold(condition);
             return Some(());
         }
-        // The simplifier leaves no `not` on a comparison of integers.
+        // No `not` is left on a comparison of integers or addresses.
         let (op, sides) = terms.as_apply(condition).filter(|(op, _)| op.is_comparison())?;
         let extend = if matches!(op, Op::ULt | Op::ULe) { Op::UExtend } else { Op::Extend };
         let (a, b) = (

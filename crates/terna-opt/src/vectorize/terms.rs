@@ -165,9 +165,24 @@ impl Terms {
     }
 
     pub fn build(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
+        if let Some(opposite) = (op == Op::Not).then(|| self.opposite(operands[0])).flatten() {
+            return opposite;
+        }
         let node = self.simplifier.build(op, ty, operands);
         self.learn(node);
         node
+    }
+
+    /// The negation of a comparison of addresses, to which the simplifier applies no rules.
+    fn opposite(&mut self, condition: Node) -> Option<Node> {
+        let (op, sides) = self.as_apply(condition).filter(|it| self.ty(it.1[0]) == Type::PTR)?;
+        Some(match op {
+            Op::Eq => self.op(Op::Ne, &sides),
+            Op::Ne => self.op(Op::Eq, &sides),
+            Op::ULt => self.op(Op::ULe, &[sides[1], sides[0]]),
+            Op::ULe => self.op(Op::ULt, &[sides[1], sides[0]]),
+            _ => return None,
+        })
     }
 
     fn learn(&mut self, node: Node) -> Traits {
