@@ -99,13 +99,11 @@ def shortest_paths(d):
                     d[i, j] = d[i, m] + d[m, j]
 
 
-@on(
-    lambda: (
-        floats(4096).reshape(64, 64),
-        floats(4096).reshape(64, 64),
-        zeros(n=4096).reshape(64, 64),
-    )
-)
+def matrices():
+    return tuple(x.reshape(64, 64) for x in (floats(4096), floats(4096), zeros(n=4096)))
+
+
+@on(matrices)
 def matmul_ikj(a, b, c):
     for i in range(a.shape[0]):
         for m in range(a.shape[1]):
@@ -113,13 +111,7 @@ def matmul_ikj(a, b, c):
                 c[i, j] += a[i, m] * b[m, j]
 
 
-@on(
-    lambda: (
-        floats(4096).reshape(64, 64),
-        floats(4096).reshape(64, 64),
-        zeros(n=4096).reshape(64, 64),
-    )
-)
+@on(matrices)
 def matmul_ijk(a, b, c):
     for i in range(a.shape[0]):
         for j in range(b.shape[1]):

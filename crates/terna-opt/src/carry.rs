@@ -109,9 +109,11 @@ impl Trip<'_> {
                 return None;
             }
             for edge in function[block].exit.edges() {
-                if edge.target == header && !held.next {
-                    return None;
-                } else if edge.target != header && self.loops.contains(self.id, edge.target) {
+                if edge.target == header {
+                    if !held.next {
+                        return None;
+                    }
+                } else if self.loops.contains(self.id, edge.target) {
                     let all = arrivals.entry(edge.target).or_insert(held);
                     *all =
                         Held { current: all.current && held.current, next: all.next && held.next };

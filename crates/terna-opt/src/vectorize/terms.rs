@@ -165,7 +165,9 @@ impl Terms {
     }
 
     pub fn build(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
-        if let Some(opposite) = (op == Op::Not).then(|| self.opposite(operands[0])).flatten() {
+        if op == Op::Not
+            && let Some(opposite) = self.opposite(operands[0])
+        {
             return opposite;
         }
         let node = self.simplifier.build(op, ty, operands);
