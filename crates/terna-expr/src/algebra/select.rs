@@ -42,16 +42,14 @@ impl Algebra {
     }
 
     fn reduce_select(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
-        let cost = self.cost(a) + self.cost(b) + self[cond.id].cost;
-        let givens = self.affords(cost).then(|| [self.given(cond), self.given(!cond)]);
-        let givens = givens.as_ref();
-        if let Some(arm) = givens.and_then(|givens| self.common_arm(a, b, givens)) {
+        let givens = &[self.given(cond), self.given(!cond)];
+        if let Some(arm) = self.common_arm(a, b, givens) {
             return self.by("one arm is right in both cases", arm);
         }
         if let Some(chosen) = self.factor_arms(cond, a, b) {
             return self.by("an operation leaves a select", chosen);
         }
-        if let Some(extremum) = givens.and_then(|givens| self.as_extremum(a, b, givens)) {
+        if let Some(extremum) = self.as_extremum(a, b, givens) {
             return self.by("a select is a minimum or maximum", extremum);
         }
         if a.base == b.base && a.offset == b.offset && a.scale.abs().min(b.scale.abs()) > 1 {
@@ -59,10 +57,8 @@ impl Algebra {
             let product = self.product(factor, Value::of(a.base));
             return self.by("an operation leaves a select", self.shift(product, a.offset));
         }
-        if let Some([then, otherwise]) = givens
-            && let (p, q) = (self.refine(a, then), self.refine(b, otherwise))
-            && self.cost(p) + self.cost(q) < self.cost(a) + self.cost(b)
-        {
+        let (p, q) = (self.refine(a, &givens[0]), self.refine(b, &givens[1]));
+        if self.cost(p) + self.cost(q) < self.cost(a) + self.cost(b) {
             let chosen = self.select(cond, p, q);
             return self.by("the condition holds inside an arm", chosen);
         }
