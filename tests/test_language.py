@@ -4,6 +4,7 @@ import inspect
 import math
 import random
 from functools import cache, partial
+from textwrap import indent
 
 import next_loops
 import numpy as np
@@ -122,3 +123,16 @@ def test_narrow_integers_do_not_overflow():
     subtract = terna.compile("def f(a, b): return a - b")
     assert subtract(np.uint8(1), np.uint8(2)) == -1
     assert subtract(-(2**63), 1) == 2**63 - 1
+
+
+def test_nests_whose_variables_change_type_do_not_multiply():
+    def size(depth):
+        body = "u = min(u, x) if v < w else 0.5\nv = max(v, w, n)\nw = min(w, x, u)\n"
+        for _ in range(depth):
+            body = f"u, v, w = v, 0.5, n\nfor x in xs:\n{indent(body, ' ')}u = min(u, v, w)\n"
+        kernel = terna.compile(f"def f(xs, n):\n v = n\n{indent(body, ' ')} return u + v + w")
+        assert kernel(np.int32([3, 1, 2]), 2) == 3
+        _, first_form = kernel.explain(np.int32([]), 2).stages[0]
+        return len(first_form)
+
+    assert size(4) < 2 * size(1)

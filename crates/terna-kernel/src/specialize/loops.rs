@@ -25,8 +25,10 @@ use super::value::{Union, Val};
 use crate::syntax::code::{Form, Loop, Slot};
 use crate::{DType, ObjectId, ScalarType};
 
-/// Loops nested deeper than this have one version, so that code does not grow exponentially.
+/// Loops nested deeper than this have one version, so that code does not grow exponentially. So do
+/// those whose body takes more steps than this to compile, beside which their tags cost little.
 const DEEPEST_VERSIONED: usize = 4;
+const LARGEST_VERSIONED: usize = 1000;
 /// The most instructions that unrolling may make of a loop's body, and of the loops around it.
 const MOST_UNROLLED: usize = 1200;
 /// The most tries at one version, beyond one for each variable.
@@ -41,6 +43,7 @@ struct Version {
     header: Block,
     /// The paths that reach the end of a trip.
     latches: Paths,
+    is_large: bool,
 }
 
 /// What to do when a trip ends with types that the head does not cover.
@@ -119,10 +122,10 @@ impl Specializer<'_> {
     }
 
     fn versions(&mut self, site: &mut Site<'_, '_>, mut entry: Path) -> Attempt<()> {
-        let is_versioned = self.loop_depth <= DEEPEST_VERSIONED;
+        let is_shallow = self.loop_depth <= DEEPEST_VERSIONED;
         let mut templates = first_guess(site.source, &entry);
         let has_union = templates.iter().any(|(_, template)| matches!(template, Val::Union(_)));
-        let misfit = if is_versioned && !has_union { Misfit::Leave } else { Misfit::Widen };
+        let misfit = if is_shallow && !has_union { Misfit::Leave } else { Misfit::Widen };
         let mut version = self.version(site, &entry, templates, misfit)?;
 
         let (staying, leaving) =
@@ -137,7 +140,7 @@ impl Specializer<'_> {
 
         let settled: Templates =
             version.templates.iter().map(|(slot, it)| (*slot, settle(it))).collect();
-        if is_versioned && settled != version.templates {
+        if is_shallow && !version.is_large && settled != version.templates {
             let checkpoint = site.activation.checkpoint();
             let last = self.version(site, &entry, settled, Misfit::Widen)?;
             let mut pairs = last.templates.iter().zip(&version.templates);
@@ -177,7 +180,10 @@ impl Specializer<'_> {
             for (slot, template) in &templates {
                 head.set(*slot, self.instantiate(template, header));
             }
+            let steps = self.steps;
             self.run(site.activation, site.source.body.clone(), smallvec![head.clone()])?;
+            let is_large = self.steps - steps > LARGEST_VERSIONED;
+            let misfit = if is_large { Misfit::Widen } else { misfit };
             self.ir.origin = site.origin;
             let latches = site.activation.receive(site.source.head);
             let mut is_final = true;
@@ -196,7 +202,7 @@ impl Specializer<'_> {
                 if tries > 0 && templates.iter().all(|(_, it)| self.forget_values(it) == *it) {
                     self.answers.entry(key).or_default().push((question, templates.clone()));
                 }
-                return Ok(Version { templates, header, latches });
+                return Ok(Version { templates, header, latches, is_large });
             }
             site.activation.roll_back(checkpoint);
         }
@@ -275,7 +281,7 @@ impl Specializer<'_> {
 
     /// Adds the edges into a version's header, from `entries` and from its own latches.
     fn connect(&mut self, site: &Site<'_, '_>, version: Version, entries: Paths) {
-        let Version { templates, header, latches } = version;
+        let Version { templates, header, latches, .. } = version;
         self.ir.function[header].origin = site.origin;
         let countdown =
             (site.is_endless && !latches.is_empty()).then(|| self.add_countdown(header));
