@@ -64,7 +64,7 @@ class LoopWriter(Writer):
                 ("i", lambda n: n): 10,
                 ("i + 1", lambda n: n + 1): 1,
                 ("i - 1", lambda n: n): 1,
-                ("n - 1 - i", lambda n: n): 1,
+                (self.pick("n - 1 - i", "-1 - i", "~i", "-i"), lambda n: n): 1.5,
                 (f"2 * i + {self.pick(0, 1)}", lambda n: 2 * n): 1,
                 (f"3 * i + {self.pick(0, 1, 2)}", lambda n: 3 * n): 0.5,
                 (self.pick("max(i - 1, 0)", "min(i + 2, n - 1)", "i - 1 if i else 0"), int): 1,
@@ -117,7 +117,7 @@ class LoopWriter(Writer):
 
     def when(self, test, updates):
         """Spells assignments, as (target, value) pairs, that are made if `test` holds."""
-        targets, values = (", ".join(part) for part in zip(*updates, strict=True))
+        targets, values = (", ".join(map(str, part)) for part in zip(*updates, strict=True))
         assignments = [f"{target} = {value}" for target, value in updates]
         match self.weighted({"if": 5, "tuple": 1, "else": 1, "select": 2, "pair": 0.5}):
             case "if":
@@ -142,7 +142,7 @@ class LoopWriter(Writer):
         typed = f"{sign}inf" if dtype in FLOATS else f"np.iinfo(np.{dtype}).{end}"
         starts = [f"{sign}inf", f"{sign}1e30", f"np.{limits}(np.{dtype}).{end}", "0", f"{sign}1000"]
         starts += [f"np.{dtype}({typed})"] * 3 + ["a[0]"] * 2 * (dtype == self.main)
-        return self.pick(*starts, self.threshold(dtype))
+        return self.pick(*starts, *["nan"] * (dtype in FLOATS), self.threshold(dtype))
 
     def payloads(self, least=0):
         def payload():
@@ -164,6 +164,10 @@ class LoopWriter(Writer):
         if dtype not in FLOATS and self.chance(0.15):
             wrap = self.pick("& 0xFFFF", "& 255", "% 65536", "% 65521", "& 0x7FFFFFFF")
             return self.guarded([f"{total} = ({total} {op} {x}) {wrap}"])
+        if self.chance(0.1):
+            return self.guarded(
+                [f"{total} = {self.pick('-', '~' * (dtype not in FLOATS))}{total}"], 1
+            )
         if self.chance(0.3):
             return self.when(self.test(), [(total, f"{total} {op} {x}")])
         return self.guarded([f"{total} {op}= {x}"], 0.5)
@@ -174,7 +178,19 @@ class LoopWriter(Writer):
         logic, bits = ("and", "&") if start else ("or", "|")
         test = self.test()
         spellings = [[f"{flag} = {flag} {logic} ({test})"], [f"{flag} {bits}= {test}"]]
-        return self.pick(*spellings, self.when(test, [(flag, str(not start))]))
+        return self.pick(*spellings, self.when(test, [(flag, self.pick(not start, f"not {flag}"))]))
+
+    def clamp(self):
+        level = self.state("level", self.pick("0", "a[0]", f"np.{self.main}(50)"))
+        lines = []
+        for _ in range(self.pick(1, 1, 2)):
+            chain = level
+            for call in self.rng.sample(["min", "max", "min", "max"], self.pick(2, 2, 3)):
+                bound = self.pick(self.load()[0], self.value()[0], self.threshold(self.main))
+                chain = f"{call}({chain}, {bound})"
+            reset = f"{self.x} if {self.test()} else {chain}"
+            lines += self.guarded([f"{level} = {self.pick(chain, chain, reset)}"])
+        return lines
 
     def extremum(self):
         key, dtype = self.value()
@@ -188,8 +204,12 @@ class LoopWriter(Writer):
         else:
             best = self.state("best", self.worst(dtype, is_min))
         payloads, test = self.payloads(), self.compare(key, op, best)
-        if payloads and self.chance(0.1):
-            test = f"({payloads[0][0]} < 0 or {test})"
+        if self.chance(0.05):
+            payloads.append((found := self.state("found", False), True))
+            test = f"(not {found} or {test})"
+        elif self.chance(0.15):
+            is_unset = f"{payloads[0][0]} < 0" if payloads else f"{best} != {best}"
+            test = f"({self.pick(is_unset, is_unset, f'math.isnan({best})')} or {test})"
         if self.chance(0.3):
             library = self.pick("", "", "", "np.")
             call = library + ("min" if is_min else "max") + "imum" * bool(library)
@@ -246,6 +266,9 @@ class LoopWriter(Writer):
         x, dtype = self.value()
         if dtype in FLOATS and self.chance(0.15):
             forms = [f"int({x}) if 0 < {x} < 100 else 0", f"int(min(max({x}, 0), 255))", x]
+            forms += [f"max(0, min(99, round({x}))) if abs({x}) < 1e18 else 0"]
+            forms += [f"int(99 if {x} > 99 else -9 if {x} < -9 else {x})"]
+            forms += [f"math.floor({x} * 1e9) if -1e9 < {x} < 1e9 else 0"]
             return self.pick(*forms, f"round(max(-99, min(99, {x})))"), self.pick(*SIGNED, "uint8")
         if dtype in FLOATS and self.chance(0.1):
             double = f"np.float64({x}) {self.pick(*'+-*/')} np.float64({self.x})"
@@ -263,7 +286,7 @@ class LoopWriter(Writer):
         forms = [x, f"{x} if {self.test()} else {y}", f"max({x}, {y})", f"min({y}, {x})"]
         forms += [f"1 if {self.test()} else 2 if {self.test()} else {x}"]
         division = self.pick("//", "%", *["/", "/"] * (dtype in FLOATS))
-        forms += [f"{x} {division} {self.x} if {self.x} != 0 else 0"]
+        forms += [f"{x} {division} {by} if {by} != 0 else 0" for by in (self.x, y)]
         return self.pick(*forms), self.pick(
             dtype, dtype, self.main if dtype not in FLOATS else "float32"
         )
@@ -338,22 +361,53 @@ class LoopWriter(Writer):
         span, near = self.pick(
             (f"range(-1, {self.pick(2, 3)})", f"a[min(max(i + {j}, 0), n - 1)]"),
             ("range(max(0, i - 1), min(n, i + 2))", f"a[{j}]"),
+            (self.pick("a[i : i + 3]", "a[i - 1 : i + 2]", "a[i - 2 : i]"), j),
         )
         update = self.pick(f"{m} = max({m}, {near})", f"{m} = {near} if {near} < {m} else {m}")
-        inner = block(f"for {j} in {span}", [update])
+        leave = block(
+            f"if {near} > {self.threshold(self.main)}", [self.pick("", f"{m} = 0; ") + "break"]
+        )
+        inner = block(
+            f"for {j} in {span}", self.pick([update], [update], [*leave, update], [update, *leave])
+        )
         return [f"{m} = {self.x}", *inner, f"{out}[i] = {m}"]
 
     def compaction(self):
-        k = self.state("k", self.pick(0, 0, 0, 1))
-        lines = []
-        for _ in range(self.pick(1, 1, 1, 2)):
+        """A guarded count, which may place stores and may have a limit."""
+        k, width = self.state("k", self.pick(0, 0, 0, 1)), self.pick(1, 1, 1, 1, 2, 3, 4)
+        step, lines = self.pick(1, width), []
+        for _ in range(self.pick(0, 1, 1, 1, 1, 2)):
             value, dtype = self.pick(self.value, self.value, lambda: ("i", "int64"))()
-            length = self.pick(*[lambda n: n + 1] * 5, lambda n: n // 2)
-            out = "a" if self.chance(0.1) else self.array(self.fresh("out"), dtype, length)
-            lines.append(f"{out}[{k}] = {value}")
-        if self.chance(0.2):
-            return [*lines, f"{k} += {self.test()}"]
-        return self.guarded([*lines, f"{k} += 1"], 1)
+            rows = self.pick(*[lambda n: n + 1] * 4, lambda n: n // 2, lambda n: 5)
+
+            def shape(n, rows=rows):
+                return rows(n) * width if step == width else (rows(n), width)
+
+            is_in_place = step == width and self.chance(0.1)
+            out = "a" if is_in_place else self.array(self.fresh("out"), dtype, shape)
+            for slot in self.rng.sample(range(width), width):
+                index = f"{k} + {slot}" if step == width else f"{k}, {slot}"
+                lines.append(
+                    f"{out}[{index}] = {self.pick(value, value, self.load()[0]) if slot else value}"
+                )
+        test, limit = self.test(), self.pick(3, 40, "n // 3", self.threshold("int64"))
+        leave = block(f"if {k} {self.pick('==', '>=', '>')} {limit}", ["break"])
+        moving = [f"{k} += {step}"]
+        return self.weighted(
+            {
+                lambda: [*lines, f"{k} += {step} * ({test})"]: 2,
+                lambda: self.guarded([*lines, *moving], 1): 6,
+                lambda: block(f"if ({test}) and {k} < {limit}", [*lines, *moving]): 1,
+                lambda: block(
+                    f"if {test}", self.pick(leave + lines + moving, lines + moving + leave)
+                ): 2,
+                lambda: (
+                    self.pick(leave, block(f"if {test}", leave))
+                    + lines
+                    + block(f"if {test}", moving)
+                ): 1,
+            }
+        )()
 
     def loop_head(self):
         """The lines before the loop, its first line, and the lines that end a trip."""
@@ -383,14 +437,15 @@ class LoopWriter(Writer):
             self.extremum: 8,
             self.monoid: 3,
             self.store: 5,
-            self.compaction: 2,
+            self.compaction: 3.5,
+            self.clamp: 1,
             self.early_exit: 2,
             self.dependent_state: 2,
             self.find_last: 1.5,
             self.flag: 1,
             self.read_back: 1,
             self.look_up: 0.5,
-            self.window: 0.5,
+            self.window: 1,
             self.interleaved_store: 1,
             self.row_total: 0.4,
             self.fixed_cell: 1,

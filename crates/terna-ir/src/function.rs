@@ -126,6 +126,31 @@ impl Function {
         if let Kind::Pure(op) = self[value].kind { Some((op, &self[value].args)) } else { None }
     }
 
+    /// An integer as a value, if it is not constant, plus a constant.
+    pub fn split(&self, mut value: Value) -> (Option<Value>, u64) {
+        let (constant, mut total) = (|value| self.as_constant(value), 0u64);
+        loop {
+            let (rest, bits) = match (constant(value), self.as_pure(value)) {
+                (Some(bits), _) => return (None, total.wrapping_add(bits)),
+                (_, Some((Op::Add, &[a, b] | &[b, a]))) if let Some(bits) = constant(b) => {
+                    (a, bits)
+                }
+                (_, Some((Op::Sub, &[a, b]))) if let Some(bits) = constant(b) => {
+                    (a, bits.wrapping_neg())
+                }
+                _ => return (Some(value), total),
+            };
+            (value, total) = (rest, total.wrapping_add(bits));
+        }
+    }
+
+    /// `to - from`, if they are the same integer plus different constants.
+    pub fn distance(&self, from: Value, to: Value) -> Option<i64> {
+        let ((from_base, from_offset), (to_base, to_offset)) = (self.split(from), self.split(to));
+        let difference = to_offset.wrapping_sub(from_offset);
+        (from_base == to_base).then(|| self.ty(from).elem.signed(difference))
+    }
+
     /// Whether running `block` may change what a load reads.
     pub fn may_write(&self, block: Block) -> bool {
         matches!(self[block].exit, Exit::Opaque(..))
@@ -142,12 +167,16 @@ impl Function {
 
     /// Makes every use of a replaced value a use of its replacement.
     pub fn replace_uses(&mut self, replacements: &Replacements) {
-        for block in self.blocks.values_mut() {
-            for &inst in &block.insts {
-                self.values[inst].args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
-            }
-            block.exit.uses_mut().for_each(|arg| *arg = replacements.resolve(*arg));
+        self.blocks().for_each(|block| self.replace_uses_in(block, replacements));
+    }
+
+    /// The same, in one block.
+    pub fn replace_uses_in(&mut self, block: Block, replacements: &Replacements) {
+        let block = &mut self.blocks[block];
+        for &inst in &block.insts {
+            self.values[inst].args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
         }
+        block.exit.uses_mut().for_each(|arg| *arg = replacements.resolve(*arg));
     }
 
     /// How often each value is used in `blocks`.

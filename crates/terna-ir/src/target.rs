@@ -211,7 +211,7 @@ impl Target {
             MulHigh | UMulHigh if is_vector && bits != 16 => 6,
             Shl | Shr | UShr if constant => 1 + u32::from(is_vector && bits == 8),
             Shl | Shr | UShr if is_vector && self.vector_bytes == 16 => return None,
-            ToInt | UToInt if is_vector && result.bits() == 64 && !is_native => return None,
+            ToInt | UToInt if is_vector && result.bits() == 64 && !is_native => 8,
             ToInt | UToInt => 5,
             // SSE2 builds these from several instructions each.
             _ if self.isa == Isa::Sse2 && is_vector && operand.is_int() && orders => {

@@ -12,7 +12,6 @@ use terna_ir::{
 };
 
 use crate::clean::sole;
-use crate::counter::{distance, split};
 use crate::hoist::position;
 use crate::{Context, preheader};
 
@@ -132,7 +131,7 @@ impl Trip<'_> {
         if ty.is_float() || ty != function.ty(now) || depth == 0 {
             return (later == now && !self.defines(later)).then_some(0);
         }
-        let ((later, plus), (now, minus)) = (split(function, later), split(function, now));
+        let ((later, plus), (now, minus)) = (function.split(later), function.split(now));
         let constant = ty.elem.signed(plus.wrapping_sub(minus));
         let (Some(later), Some(now)) = (later, now) else {
             return (later == now).then_some(constant);
@@ -142,7 +141,7 @@ impl Trip<'_> {
         let lead = match (a.kind, b.kind) {
             _ if later == now && !self.defines(later) => 0,
             (Kind::Param, _) => {
-                sole(self.next(function, later)?.map(|next| distance(function, now, next)))??
+                sole(self.next(function, later)?.map(|next| function.distance(now, next)))??
             }
             (Kind::Pure(Op::Add), Kind::Pure(Op::Add))
             | (Kind::Pure(Op::Offset), Kind::Pure(Op::Offset)) => {

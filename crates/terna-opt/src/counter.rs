@@ -31,33 +31,12 @@ impl Counter {
                     .filter(|edge| edge.target == header)
                     .map(move |edge| edge.args[index])
             };
-            let step = sole(inputs(true).map(|next| distance(function, param, next)))??;
+            let step = sole(inputs(true).map(|next| function.distance(param, next)))??;
             let start = sole(inputs(false)).filter(|&start| start != param)?;
             let mut entries =
                 cfg.predecessors(header).iter().filter(|&&b| !cfg.dominates(stay.target, b));
             (step.signum() == direction && entries.all(|&from| !cfg.dominates(header, from)))
                 .then_some(Counter { param, start, step, bound, is_inclusive: op == Op::Le })
         })
-    }
-}
-
-/// `to - from`, if they are the same value plus different constants.
-pub fn distance(function: &Function, from: Value, to: Value) -> Option<i64> {
-    let ((from_base, from_offset), (to_base, to_offset)) =
-        (split(function, from), split(function, to));
-    let difference = to_offset.wrapping_sub(from_offset);
-    (from_base == to_base).then(|| function.ty(from).elem.signed(difference))
-}
-
-/// An integer as a value, if it is not constant, plus a constant.
-pub fn split(function: &Function, value: Value) -> (Option<Value>, u64) {
-    let constant = |value| function.as_constant(value);
-    match (constant(value), function.as_pure(value)) {
-        (Some(bits), _) => (None, bits),
-        (_, Some((Op::Add, &[a, b] | &[b, a]))) if let Some(bits) = constant(b) => (Some(a), bits),
-        (_, Some((Op::Sub, &[a, b]))) if let Some(bits) = constant(b) => {
-            (Some(a), bits.wrapping_neg())
-        }
-        _ => (Some(value), 0),
     }
 }

@@ -4,9 +4,12 @@
 //! `max(0, i - 1)..min(n, i + 2)`, is written out for the interior and stays a loop for the rest.
 
 use rustc_hash::FxHashMap;
-use terna_ir::{Block, Builder, Cfg, Edge, Exit, Function, Hint, Loop, LoopData, Loops, Op, Value};
+use terna_ir::{
+    Block, Builder, Cfg, Edge, Exit, Function, Hint, Loop, LoopData, Loops, Op, Replacements, Type,
+    Value,
+};
 
-use crate::counter::{self, Counter};
+use crate::counter::Counter;
 use crate::{Context, clean, preheader};
 
 const MOST_TRIPS: i64 = 9;
@@ -33,25 +36,26 @@ fn unroll(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option
     let exact = trip_count(function, &counter);
     let trips = exact.or_else(|| window(function, &counter))?;
     let size: usize = blocks.iter().map(|&block| function[block].insts.len()).sum();
-    // Code after the loop reads the header's values, so every way out must still pass it.
-    let stays = |&block: &Block| {
-        let exit = &function[block].exit;
-        !matches!(exit, Exit::Opaque(..))
-            && exit.edges().iter().all(|e| loops.contains(id, e.target))
+    let Exit::Branch(_, [_, leave], _) = &function[header].exit else { return None };
+    let ends_there = |&block: &Block| {
+        let is_known = |edge: &Edge| loops.contains(id, edge.target) || edge.target == leave.target;
+        !matches!(function[block].exit, Exit::Opaque(..))
+            && function[block].exit.edges().iter().all(is_known)
     };
-    let Exit::Branch(_, [_, leave], _) = function[header].exit.clone() else { return None };
     let is_pure = |&value: &Value| function.as_pure(value).is_some();
     let is_inside = |&block: &Block| {
         function[block].params.iter().chain(&function[block].insts).any(|&v| v == counter.bound)
     };
     if size * trips as usize > BUDGET
-        || !blocks[1..].iter().all(stays)
+        || !blocks.iter().all(ends_there)
         || loops.contains(id, leave.target)
         || !function[header].insts.iter().all(is_pure)
         || exact.is_none() && blocks.iter().any(is_inside)
     {
         return None;
     }
+
+    let leave = gather_exits(function, cfg, blocks, leave.clone());
 
     // An exact count is wrong only if the bound has wrapped around, and then there are no trips.
     let mut otherwise = header;
@@ -82,8 +86,40 @@ fn unroll(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option
     Some(())
 }
 
+/// Lets copies of a loop's `blocks` break out of it, and gives the header's way out, which was
+/// `leave`. Code after the loop reads the loop's values, so a break has to hand them on.
+fn gather_exits(function: &mut Function, cfg: &Cfg, blocks: &[Block], leave: Edge) -> Edge {
+    if !cfg.predecessors(leave.target).iter().any(|from| blocks[1..].contains(from)) {
+        return leave;
+    }
+    let (homes, after) = (function.homes(blocks), function.add_block());
+    let types: Vec<Type> = leave.args.iter().map(|&arg| function.ty(arg)).collect();
+    let args = types.into_iter().map(|ty| function.add_param(after, ty)).collect();
+    function[after].exit = Exit::Jump(Edge { target: leave.target, args });
+
+    let outside: Vec<Block> = function.blocks().filter(|block| !blocks.contains(block)).collect();
+    let (mut escaping, mut replacements) = (Vec::new(), Replacements::default());
+    for value in Vec::from_iter(outside.iter().flat_map(|&block| function.uses(block))) {
+        let is_live = homes[value].expand().is_some_and(|it| cfg.dominates(it, leave.target));
+        if is_live && !escaping.contains(&value) {
+            replacements.insert(value, function.add_param(after, function.ty(value)));
+            escaping.push(value);
+        }
+    }
+    outside.iter().for_each(|&block| function.replace_uses_in(block, &replacements));
+    for &block in blocks {
+        for edge in
+            function[block].exit.edges_mut().iter_mut().filter(|it| it.target == leave.target)
+        {
+            edge.target = after;
+            edge.args.extend_from_slice(&escaping);
+        }
+    }
+    function[blocks[0]].exit.edges()[1].clone()
+}
+
 fn trip_count(function: &Function, counter: &Counter) -> Option<i64> {
-    let distance = counter::distance(function, counter.start, counter.bound)?;
+    let distance = function.distance(counter.start, counter.bound)?;
     let reach =
         distance.checked_mul(counter.step.signum())?.checked_add(counter.is_inclusive.into())?;
     let trips = u64::try_from(reach).ok()?.div_ceil(counter.step.unsigned_abs()) as i64;
@@ -105,7 +141,7 @@ fn window(function: &Function, counter: &Counter) -> Option<i64> {
     };
     let (starts, bounds) = (unclamped(counter.start, Op::Max), unclamped(counter.bound, Op::Min));
     let pairs = starts.into_iter().flat_map(|start| bounds.map(|bound| (start, bound)));
-    let mut lengths = pairs.filter_map(|(start, bound)| counter::distance(function, start, bound));
+    let mut lengths = pairs.filter_map(|(start, bound)| function.distance(start, bound));
     lengths.find(|length| {
         (2..=MOST_TRIPS).contains(length) && counter.step == 1 && !counter.is_inclusive
     })

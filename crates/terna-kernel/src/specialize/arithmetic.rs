@@ -302,7 +302,7 @@ impl Specializer<'_> {
         };
         let operands = [a, b].map(|it| self.convert(it, ty).value);
         self.check_divisor(ty, operands[1], "float division by zero");
-        Ok(Number::new(ty, self.op(Op::Div, &operands)).into())
+        Ok(Number::new(ty, self.float_op(Op::Div, operands)).into())
     }
 
     fn power(&mut self, base: Number, exponent: Number) -> Attempt<Val> {

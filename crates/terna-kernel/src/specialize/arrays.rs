@@ -4,6 +4,7 @@ use terna_ir::{Function, Interval, Kind, Op, Type, Value};
 
 use super::Specializer;
 use super::allocate::check_dimensions;
+use super::polling::FEW_TRIPS;
 use super::stop::{Attempt, Stop};
 use super::value::{Array, Axes, Axis, Number, Val};
 use crate::interface::Piece;
@@ -277,6 +278,8 @@ impl Specializer<'_> {
         let moves = self.op_with(Op::Ne, step, 0);
         self.check(moves, "ValueError", "slice step cannot be zero");
 
+        let width =
+            start.zip(stop).and_then(|(start, stop)| self.ir.function.distance(start, stop));
         // Going down, both ends are clamped to one place lower.
         let (is_down, minus_one) = (self.op_with(Op::Lt, step, 0), self.int(-1));
         let low = self.select(is_down, minus_one, zero);
@@ -291,7 +294,11 @@ impl Specializer<'_> {
             }
             end
         });
-        let length = self.steps_between(start, stop, step);
+        let mut length = self.steps_between(start, stop, step);
+        // This changes nothing, but shows that a loop over a window such as `a[i:i + 3]` is short.
+        if let (Some(width @ 0..=FEW_TRIPS), Some(1)) = (width, self.known(step)) {
+            length = self.op_with(Op::Min, length, width);
+        }
         self.lengths.insert(length);
         Ok((start, Axis { length, stride: self.op(Op::Mul, &[axis.stride, step]) }))
     }

@@ -9,7 +9,7 @@ use terna_ir::{Block, Hint, Op, Origin, Service, Type, Value};
 use super::Specializer;
 use super::flow::Activation;
 use super::paths::Path;
-use super::sequences::counter;
+use super::sequences::{Counter, counter};
 use crate::ExceptionClass;
 use crate::syntax::code::Loop;
 
@@ -19,8 +19,8 @@ const BUDGET: i64 = 1 << 22;
 const FLAT_CHARGE: i64 = 1 << 12;
 /// The trips of one endless loop between polls.
 const COUNTDOWN: i64 = 1 << 16;
-/// A loop with a constant trip count up to this is not charged, since it may be unrolled.
-const FEW_TRIPS: i64 = 16;
+/// A loop that plainly makes no more trips than this is not charged, since it may be unrolled.
+pub const FEW_TRIPS: i64 = 16;
 /// A constant bound up to this is as good as an array's length.
 const MODEST: u64 = 1 << 24;
 
@@ -61,12 +61,22 @@ impl Specializer<'_> {
                 }
                 _ => self.int(FLAT_CHARGE),
             };
-            if self.foreseen(trips).is_none_or(|trips| trips > FEW_TRIPS) {
+            let most = self.foreseen(trips).or_else(|| self.longest_window(counter?));
+            if most.is_none_or(|trips| trips > FEW_TRIPS) {
                 self.charge(trips);
             }
             entry.block = self.ir.block;
         }
         !is_bounded
+    }
+
+    /// The most trips of a loop over a window, whose width is a constant unless it is cut short.
+    fn longest_window(&self, Counter { start, stop, .. }: Counter) -> Option<i64> {
+        let widest = match self.ir.function.as_pure(stop) {
+            Some((Op::Min, &[_, limit])) if self.lengths.contains(&stop) => limit,
+            _ => stop,
+        };
+        self.ir.function.distance(start, widest).filter(|&width| width >= 0)
     }
 
     /// Whether an integer is plainly no larger than a few arrays' lengths.

@@ -30,8 +30,21 @@ def copy(target, source):
             copy(target[i], source[i])
 
 
+def fmod(a, b):
+    """Is exact, and makes no call unless the quotient is large."""
+    x, y = abs(np.float64(a)), abs(np.float64(b))
+    quotient = np.trunc(x / y)
+    # Each half of the divisor has 26 bits, so its product with the quotient is not rounded.
+    scaled = y * (2**27 + 1)
+    high = scaled - (scaled - y)
+    rest = x - quotient * high - quotient * (y - high)
+    if terna.likely((quotient < 2**27) & (abs(rest) < y)):
+        return a.dtype.type(np.copysign(rest + y if rest < 0 else rest, a))
+    return np.fmod(a, b)
+
+
 def float_remainder(a, b):
-    remainder = np.fmod(a, b)
+    remainder = fmod(a, b)
     if remainder == 0:
         return np.copysign(remainder, b)
     return remainder + b if (b < 0) != (remainder < 0) else remainder
@@ -40,7 +53,7 @@ def float_remainder(a, b):
 def float_quotient(a, b):
     if b == 0:
         return a / b
-    remainder = np.fmod(a, b)
+    remainder = fmod(a, b)
     quotient = (a - remainder) / b
     if remainder != 0 and (b < 0) != (remainder < 0):
         quotient -= 1
@@ -188,8 +201,18 @@ def numpy_argmax(items):
 
 
 def numpy_min(items):
-    return items[numpy_argmin(items)]
+    least = first_of(items)
+    for item in items:
+        if np.isnan(item):
+            return item
+        least = min(least, item)
+    return least
 
 
 def numpy_max(items):
-    return items[numpy_argmax(items)]
+    greatest = first_of(items)
+    for item in items:
+        if np.isnan(item):
+            return item
+        greatest = max(greatest, item)
+    return greatest

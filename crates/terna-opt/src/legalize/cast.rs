@@ -1,6 +1,6 @@
 //! Conversions, from the few that the target has.
 
-use terna_ir::{Elem, Flags, Op, Type, Value};
+use terna_ir::{Elem, Op, Type, Value};
 
 use super::expand::Expander;
 
@@ -90,18 +90,24 @@ impl Expander<'_> {
         let has = |ty: Type| self.target.has(Op::ToInt, ty, self.ty(a).with_lanes(ty.lanes));
         match (has(ty), has(ty.lane())) {
             (true, _) => None,
-            (_, false) => self.expand(Op::ToInt, ty, &[a]),
-            _ => {
-                let convert = |lane| {
-                    let float = self.slice(a, lane, 1);
-                    let integer = self.builder.typed_op(Op::ToInt, ty.lane(), &[float]);
-                    self.builder.function[integer].flags = Flags::NO_SIGNED_WRAP;
-                    integer
-                };
-                let lanes: Vec<Value> = (0..ty.lanes).map(convert).collect();
-                Some(self.join(&lanes))
-            }
+            (_, true) if ty.bits() == 64 => Some(self.double_to_quadword(a)),
+            _ => self.expand(Op::ToInt, ty, &[a]),
         }
+    }
+
+    /// Adding a large constant rounds a float, and leaves the integer in its lowest bits. That is
+    /// done for each half of the result.
+    fn double_to_quadword(&mut self, a: Value) -> Value {
+        let (low_base, high_base) = (1.5 * 2f64.powi(52), 1.5 * 2f64.powi(84));
+        let whole = self.op(Op::RoundToZero, &[a]);
+        let whole = self.cast(Op::Convert, F64, whole);
+        let high = self.with_float(Op::Add, whole, high_base);
+        let taken = self.with_float(Op::Sub, high, high_base + low_base);
+        let low = self.op(Op::Sub, &[whole, taken]);
+        let [high, low] = [high, low].map(|half| self.cast(Op::Bitcast, Elem::Int(64), half));
+        let halves =
+            [self.with(Op::Shl, high, 32), self.with(Op::Sub, low, low_base.to_bits() as i64)];
+        self.op(Op::Add, &halves)
     }
 
     fn float_to_integer(&mut self, op: Op, ty: Type, a: Value) -> Value {

@@ -4,6 +4,9 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use terna_ir::{Elem, Function, Interval, Op, Type, Value};
 
+/// How many selects deep the conditions of one are used.
+const DEEPEST_CHOICE: u32 = 3;
+
 /// A float that lies from `low` to `high`, both of which its type holds, unless it is NaN.
 #[derive(Clone, Copy)]
 struct Bounds {
@@ -29,6 +32,11 @@ impl Bounds {
     fn either(self, other: Bounds) -> Bounds {
         let may_be_nan = self.may_be_nan || other.may_be_nan;
         Bounds { low: self.low.min(other.low), high: self.high.max(other.high), may_be_nan }
+    }
+
+    fn within(self, other: Bounds) -> Bounds {
+        let may_be_nan = self.may_be_nan && other.may_be_nan;
+        Bounds { low: self.low.max(other.low), high: self.high.min(other.high), may_be_nan }
     }
 
     fn is_finite(self) -> bool {
@@ -78,21 +86,28 @@ impl Floats {
             (Op::UToFloat, &[a]) => {
                 Bounds::around(elem, [0.0, 2f64.powi(function.ty(a).bits() as i32)], false)
             }
-            (Op::Select, &[condition, a, b]) => {
-                let [a, b] = [(a, true), (b, false)].map(|(arm, holds)| {
-                    let scope = self.scope();
-                    self.assume(function, condition, holds);
-                    let bounds = self.of(function, arm);
-                    self.leave(scope);
-                    bounds
-                });
-                a.either(b)
-            }
+            (Op::Select, _) => self.of_choice(function, value, DEEPEST_CHOICE),
             (_, &[a]) if function.ty(a).is_float() => unary(op, elem, self.of(function, a)),
             (_, &[a, b]) => binary(op, elem, self.of(function, a), self.of(function, b)),
             _ => return,
         };
         self.bounds.insert(value, bounds);
+    }
+
+    /// Bounds each arm of nested selects by all the conditions that lead to it.
+    fn of_choice(&mut self, function: &Function, value: Value, depth: u32) -> Bounds {
+        let known = self.of(function, value);
+        let (Some((Op::Select, &[condition, a, b])), 1..) = (function.as_pure(value), depth) else {
+            return known;
+        };
+        let [a, b] = [(a, true), (b, false)].map(|(arm, holds)| {
+            let scope = self.scope();
+            self.assume(function, condition, holds);
+            let bounds = self.of_choice(function, arm, depth - 1);
+            self.leave(scope);
+            bounds
+        });
+        a.either(b).within(known)
     }
 
     pub fn assume(&mut self, function: &Function, condition: Value, holds: bool) {

@@ -322,7 +322,7 @@ impl Walk<'_> {
         }
     }
 
-    /// An index that cannot be negative needs at most a check.
+    /// An index whose sign is known needs at most a check.
     fn index(&mut self, value: Value, trap: Trap, index: Value, length: Value) -> Value {
         if let Some(earlier) = self.recall(Computation::Index(index, length)) {
             return earlier;
@@ -330,23 +330,26 @@ impl Walk<'_> {
         let (at, end) = (self.node(index), self.node(length));
         let zero = self.simplifier.graph_mut().constant(Type::I64, 0);
         let is_natural = self.simplifier.build(Op::Le, Type::BOOL, &[zero, at]);
-        if self.prove(is_natural) != Some(true) {
+        let Some(is_natural) = self.prove(is_natural) else {
             let max = self.range(length).max.max(1) - 1;
             self.keep(value, Some(Interval { min: 0, max }));
             let position = self.node(value);
             self.assume_that(Op::ULt, [position, end]);
             self.remember(Computation::Index(index, length), value);
             return value;
-        }
+        };
+        let (origin, inputs) = (self.function[value].origin, [index, length]);
+        let at =
+            if is_natural { at } else { self.simplifier.build(Op::Add, Type::I64, &[at, end]) };
+        let position = if is_natural { index } else { self.emit(at, &inputs, origin) };
         let is_inside = self.simplifier.build(Op::ULt, Type::BOOL, &[at, end]);
         if self.prove(is_inside) != Some(true) {
-            let origin = self.function[value].origin;
-            let condition = self.emit(is_inside, &[index, length], origin);
+            let condition = self.emit(is_inside, &inputs, origin);
             let check = Inst::new(Kind::Check(trap), Type::VOID, &[condition, index, length]);
             self.function[value] = Inst { origin, ..check };
             self.check(value, condition);
         }
-        index
+        position
     }
 
     fn check(&mut self, value: Value, condition: Value) -> Option<Value> {

@@ -11,7 +11,7 @@ use terna_ir::{Op, Origin, Type};
 
 use super::Refusal;
 use super::split::split;
-use super::terms::{Source, States, TermMap, Terms};
+use super::terms::{Operands, Source, States, TermMap, Terms};
 
 const SERIAL: &str = "every trip needs a value that the one before it computes";
 
@@ -103,7 +103,8 @@ impl Body {
         })
     }
 
-    /// Leaves the trips that change `state` to the scalar loop, or else those that first set it.
+    /// Leaves to the scalar loop the trips that change `state`, or else just those before it is
+    /// first set or after it is full.
     pub fn freeze(&mut self, terms: &mut Terms, state: usize) -> Result<(), Refusal> {
         let State { current, next, .. } = self.states[state];
         let origin = terms.origins.get(&next).copied().unwrap_or_default();
@@ -111,9 +112,16 @@ impl Body {
         if next == current || terms.is_always(changes, true) {
             return Err(Refusal::new(SERIAL, origin));
         }
-        if let Some(is_first) = first_time(terms, changes) {
-            let settled =
-                self.expect_never(terms, is_first, Otherwise::Changes, origin, TermMap::default());
+        let parts = terms.conjuncts(changes);
+        let is_first = parts.iter().find_map(|&part| first_time(terms, part));
+        if let Some(is_special) = is_first.or_else(|| fullness(terms, &parts, current, value?)) {
+            let settled = self.expect_never(
+                terms,
+                is_special,
+                Otherwise::Changes,
+                origin,
+                TermMap::default(),
+            );
             return settled.ok_or(Refusal::new(SERIAL, origin));
         }
         // A flag that is set again does not change.
@@ -174,7 +182,8 @@ impl Body {
         };
         let mut simplify = |terms: &mut Terms, node: Node| {
             let node = terms.rewrite(node, &mut map, &mut |terms, op, ty, operands| {
-                let node = terms.build(op, ty, operands);
+                let operands: Operands = operands.iter().map(|&it| decide(terms, it)).collect();
+                let node = terms.build(op, ty, &operands);
                 decide(terms, node)
             });
             decide(terms, node)
@@ -295,13 +304,22 @@ impl Body {
     }
 }
 
+fn is_on_one_state(terms: &Terms, node: Node) -> bool {
+    terms.reads(node).iter().count() == 1 && !terms.reads_memory(node)
+}
+
+/// The test that stops a count, if `parts` are like those of `if x > 0 and k < room: k += 1`.
+fn fullness(terms: &mut Terms, parts: &[Node], count: Node, next: Node) -> Option<Node> {
+    let (Op::Add, addends) = terms.as_apply(next)? else { return None };
+    terms.as_constant(addends[1]).filter(|_| addends[0] == count && parts.len() > 1)?;
+    let is_room =
+        |&&part: &&Node| is_on_one_state(terms, part) && terms.reads(part) == terms.reads(count);
+    let has_room = *parts.iter().find(is_room)?;
+    Some(terms.not(has_room))
+}
+
 /// A test of one state that alone makes `changes` hold, like the first in `k < 0 or x < best`.
 fn first_time(terms: &mut Terms, changes: Node) -> Option<Node> {
-    let is_on_one_state = |terms: &Terms, node: Node| {
-        terms.ty(node).is_bool()
-            && terms.reads(node).iter().count() == 1
-            && !terms.reads_memory(node)
-    };
     let mut tests = terms.cone(&[changes], false, |node| terms.ty(node).is_bool());
     tests.retain(|&test| is_on_one_state(terms, test));
     tests.into_iter().find_map(|test| {

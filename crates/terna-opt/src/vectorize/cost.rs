@@ -112,12 +112,17 @@ impl Model<'_> {
             None => 1,
         });
         let packing = roles.packed_stores().map(|store| {
-            let ty = store.lane(self.terms).with_lanes(lanes);
+            let ty = store.lane(self.terms).with_lanes(lanes * store.values.len() as u16);
             self.target.cost(Kind::PackedStore, ty, ty, false)
+        });
+        // Each halving takes four slices and three operators, and has half the work of the last.
+        let clamping = roles.clamps.iter().map(|clamp| {
+            let halves = (1..=lanes.ilog2()).map(|halving| lanes >> halving);
+            halves.map(|half| 7 * self.simple(Kind::Pure(Op::Min), clamp.bounds[0], half)).sum()
         });
         computing
             + storing
-            + folding.chain(contesting).chain(packing).sum::<u32>()
+            + folding.chain(contesting).chain(packing).chain(clamping).sum::<u32>()
             + u32::from(stop.is_some())
     }
 

@@ -59,7 +59,7 @@ pub fn emit(
     params = ir.switch_to(entry);
     let last_wait = params.pop().expect("the wait is the last parameter");
     let shortest = plan.stages[plan.stages.len() - 1];
-    let least_wait = if plan.work.stop.is_some() { shortest.trips() } else { 1 };
+    let least_wait = if plan.work.may_stop() { shortest.trips() } else { 1 };
     let longer_wait = |ir: &mut Builder<'_>| {
         let doubled = ir.op(Op::Add, &[last_wait, last_wait]);
         let capped = ir.op_with(Op::Min, doubled, LONGEST_WAIT);
@@ -207,9 +207,7 @@ impl Emitter<'_> {
             .iter()
             .zip(&running.values)
             .for_each(|(scheme, values)| scheme.bind(&mut self.lanes, values));
-        if let Some(stop) = self.plan.work.stop {
-            let stops: Values = stage.spans().map(|span| self.lanes.value(stop, span)).collect();
-            let must_stop = self.lanes.reduce(Op::Or, &stops);
+        for must_stop in self.stops(stage, &running) {
             let ir = &mut self.lanes.ir;
             let [stopped, calm] = [(); 2].map(|()| ir.add_block([]));
             ir.branch(must_stop, Edge::new(stopped, &[]), Edge::new(calm, &[]));
@@ -237,7 +235,7 @@ impl Emitter<'_> {
         let ir = &mut self.lanes.ir;
         if block.is_some() {
             let mut has_more = ir.op(Op::Lt, &[closed.trip, end]);
-            if self.plan.work.stop.is_some() {
+            if self.plan.work.may_stop() {
                 let is_whole = ir.op(Op::Eq, &[closed.trip, block_end]);
                 has_more = ir.op(Op::And, &[has_more, is_whole]);
             }
@@ -247,6 +245,18 @@ impl Emitter<'_> {
         }
         ir.switch_to(after);
         result
+    }
+
+    /// The conditions under which an iteration is left to the scalar loop.
+    fn stops(&mut self, stage: Stage, running: &Progress) -> Values {
+        let lanes = &mut self.lanes;
+        let in_a_lane = self.plan.work.stop.map(|stop| {
+            let stops: Values = stage.spans().map(|span| lanes.value(stop, span)).collect();
+            lanes.reduce(Op::Or, &stops)
+        });
+        let schemes = self.schemes.iter().zip(&running.values);
+        let of_schemes = schemes.filter_map(|(it, values)| it.must_stop(lanes, stage, values));
+        in_a_lane.into_iter().chain(of_schemes).collect()
     }
 
     fn iteration(&mut self, stage: Stage, running: &mut Progress) {

@@ -337,22 +337,25 @@ impl<'a> Lanes<'a> {
             [self.address(put.place, span.first + lowest, 0)].into_iter().collect();
         for parts in [&put.values, &put.masks].into_iter().filter(|parts| !parts.is_empty()) {
             let parts: Values = parts.iter().map(|&part| self.value(part, span)).collect();
-            let whole = self.tree(Op::Concat, &parts);
-            args.push(match parts.len() {
-                1 if direction < 0 => self.ir.typed_op(
-                    Op::Slice { start: lowest, stride: -1 },
-                    self.ir.ty(whole),
-                    &[whole],
-                ),
-                1 => whole,
-                count => self.ir.op(Op::Interleave(count as u16), &[whole]),
-            });
+            let (whole, reverse) =
+                (self.interleave(&parts), Op::Slice { start: lowest, stride: -1 });
+            let ty = self.ir.ty(whole);
+            args.push(if direction < 0 { self.ir.typed_op(reverse, ty, &[whole]) } else { whole });
         }
         self.ir.inst(
             if put.masks.is_empty() { Kind::Store } else { Kind::MaskedStore },
             Type::VOID,
             &args,
         );
+    }
+
+    /// The first lane of each of `parts`, then the second of each, and so on.
+    pub fn interleave(&mut self, parts: &[Value]) -> Value {
+        let whole = self.tree(Op::Concat, parts);
+        match parts.len() {
+            1 => whole,
+            count => self.ir.op(Op::Interleave(count as u16), &[whole]),
+        }
     }
 
     pub fn lane(&mut self, vector: Value, lane: u16) -> Value {

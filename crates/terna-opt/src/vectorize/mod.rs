@@ -18,6 +18,7 @@ mod logic;
 mod narrow;
 mod needs;
 mod plan;
+mod records;
 mod schemes;
 mod split;
 mod summary;
@@ -26,7 +27,7 @@ mod work;
 
 use cranelift_entity::SecondaryMap;
 use terna_expr::Node;
-use terna_ir::{Block, Cfg, Exit, Function, Hint, LoopData, Op, Origin, Value};
+use terna_ir::{Block, Cfg, Exit, Function, Hint, LoopData, Origin, Value};
 
 use self::body::Body;
 use self::plan::Plan;
@@ -89,7 +90,7 @@ fn vectorize(
         return Err(refuse("it makes too few trips"));
     }
     let frozen = body.unsettled & plan.work.roles.fixed;
-    expect_records(function, data, frozen);
+    records::expect(function, data, frozen);
     let starts_scalar = closed.is_some() && plan.gates.retries;
     emit::emit(function, preheader, &data.blocks, &analysis, trays, starts_scalar);
     Ok(Verdict::Vectorised {
@@ -115,11 +116,15 @@ fn analyse(
     };
     let stops = |analysis: &Analysis| analysis.plan.work.stop.is_some();
     let obedient = attempt(true);
-    // A scheme that takes in the unlikely side of a branch is better than stopping for it.
+    // A scheme that takes in the unlikely side of a branch is better than stopping for it, unless
+    // that side is most of the work.
     let is_lacking = obedient.as_ref().map_or(true, stops);
     if is_lacking && data.is_innermost && data.blocks.iter().any(is_hinted) {
-        let better = attempt(false).ok().filter(|other| obedient.is_err() || !stops(other));
-        return better.map_or(obedient, Ok);
+        let cost = |analysis: &Analysis| analysis.plan.estimate.vector;
+        let is_better = |other: &Analysis| {
+            obedient.as_ref().map_or(true, |it| !stops(other) && cost(other) / 2 < cost(it))
+        };
+        return attempt(false).ok().filter(is_better).map_or(obedient, Ok);
     }
     obedient
 }
@@ -162,26 +167,6 @@ fn first_closed_gate(
     }
     let never = terms.truth(false);
     plan.gates.conditions.iter().position(|&gate| terms.substitute(gate, &mut starts) == never)
-}
-
-/// A record is broken either seldom or, where the data has a trend, nearly always. So in the
-/// scalar loop, a comparison with one of the `frozen` states is better as a branch.
-fn expect_records(function: &mut Function, data: &LoopData, frozen: States) {
-    let params = &function[data.header].params;
-    let records: Vec<Value> =
-        frozen.iter().filter_map(|state| params.get(state).copied()).collect();
-    for &block in &data.blocks {
-        for value in function[block].insts.clone() {
-            if let Some((Op::Select, &[condition, ..])) = function.as_pure(value)
-                && let Some((Op::Lt | Op::Le | Op::ULt | Op::ULe, compared)) =
-                    function.as_pure(condition)
-                && compared.iter().any(|operand| records.contains(operand))
-                && function[value].hint == Hint::None
-            {
-                function[value].hint = Hint::Predictable;
-            }
-        }
-    }
 }
 
 fn describe(plan: &Plan, has_rare_change: bool) -> Vec<String> {

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use terna_expr::Node;
-use terna_ir::{Op, Type};
+use terna_ir::{Flags, Op, Type};
 
 use super::forecast::Forecast;
 use super::needs::Needs;
@@ -20,6 +20,8 @@ pub struct Narrower<'a> {
     least_bits: u32,
     /// Whether the loop stores, and only in 32 bits or fewer.
     pub stores_narrow: bool,
+    /// The conditions under which a trip's numbers do not fit the lanes that they were given.
+    pub misfits: Vec<Node>,
     prepared: TermMap,
     narrowed: FxHashMap<(Node, u32), Node>,
 }
@@ -37,6 +39,7 @@ impl<'a> Narrower<'a> {
             needs,
             least_bits,
             stores_narrow: false,
+            misfits: Vec::new(),
             prepared: TermMap::default(),
             narrowed: FxHashMap::default(),
         }
@@ -94,7 +97,9 @@ impl<'a> Narrower<'a> {
                     operands.iter().map(|&operand| self.prepare(operand)).collect();
                 self.with_clamped_bound(op, &operands)
                     .or_else(|| self.with_small_operand(op, &operands))
+                    .or_else(|| self.with_small_divisor(op, &operands))
                     .or_else(|| self.with_small_arm(op, &operands))
+                    .or_else(|| self.small_conversion(node, op, &operands))
                     .unwrap_or_else(|| self.terms.build(op, self.terms.ty(node), &operands))
             }
             None => self.small_counter(node).unwrap_or(node),
@@ -165,6 +170,17 @@ impl<'a> Narrower<'a> {
         Some(self.terms.op(op, &if is_first { [x, small] } else { [small, x] }))
     }
 
+    /// A division of narrow data by a wide invariant, which is taken to be positive and to fit
+    /// 32 bits, since no vector divides wider lanes.
+    fn with_small_divisor(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
+        let (Op::Div | Op::Mod | Op::Quot | Op::Rem, &[x, divisor]) = (op, operands) else {
+            return None;
+        };
+        self.fit(&[x]).filter(|_| self.is_wide_invariant(divisor))?;
+        let small = self.assume_within(divisor, (1, i32::MAX.into()));
+        Some(self.terms.op(op, &[x, small]))
+    }
+
     /// A select between narrow data and a wide invariant, which is taken to be as narrow where
     /// the results are.
     fn with_small_arm(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
@@ -180,6 +196,21 @@ impl<'a> Narrower<'a> {
         } else {
             self.terms.select(condition, small, x)
         })
+    }
+
+    /// A float made an integer, which is taken to fit 32 bits where the results do.
+    fn small_conversion(&mut self, node: Node, op: Op, operands: &[Node]) -> Option<Node> {
+        let (Op::ToInt, Type::I64, true) = (op, self.terms.ty(node), self.stores_narrow) else {
+            return None;
+        };
+        let ty = self.terms.ty(operands[0]);
+        let top = self.terms.constant(ty, ty.elem.encode_float(2f64.powi(31)));
+        let size = self.terms.op(Op::Abs, operands);
+        let misfit = self.terms.op(Op::Le, &[top, size]);
+        let small = self.terms.build(Op::ToInt, Type::I32, operands);
+        self.terms.share_flags(small, self.terms.flags.get(&node).copied().unwrap_or(Flags::NONE));
+        self.misfits.push(misfit);
+        Some(self.terms.resize(small, 64, Op::Extend))
     }
 
     fn is_wide_invariant(&self, node: Node) -> bool {
@@ -270,7 +301,10 @@ impl<'a> Narrower<'a> {
             Min | Max | UMin | UMax | Div | Mod | Quot | Rem | UDiv | UMod => {
                 let is_exact =
                     !matches!(op, UDiv | UMod) || operands.iter().all(|&a| self.is_natural(a));
-                self.fit_times(&[operands[0], operands[1], node], 1).filter(|_| is_exact)
+                // The one quotient that overflows still has the right low bits.
+                let of_operands = self.fit_times(&operands, 1).filter(|fit| fit.bits >= bits);
+                let of_all = || self.fit_times(&[operands[0], operands[1], node], 1);
+                of_operands.or_else(of_all).filter(|_| is_exact)
             }
             Abs => self.fit_times(&operands, 1).filter(|fit| fit.extend == Extend),
             Eq | Ne | Lt | Le | ULt | ULe | ToFloat => self.fit_times(&operands, 1),

@@ -232,8 +232,7 @@ impl<'a> Reader<'a> {
             (Kind::Pure(op), _) => {
                 let node = self.terms.build(op, ty, &operands);
                 if self.terms.as_apply(node).is_some_and(|(kept, _)| kept == op) {
-                    let common = self.terms.flags.entry(node).or_insert(flags);
-                    *common = common.intersection(flags);
+                    self.terms.share_flags(node, flags);
                 }
                 Some(node)
             }

@@ -278,6 +278,12 @@ impl Terms {
         self.traits[&node].reads_memory
     }
 
+    /// Notes the flags of one more instruction that computes `node`.
+    pub fn share_flags(&mut self, node: Node, flags: Flags) {
+        let common = self.flags.entry(node).or_insert(flags);
+        *common = common.intersection(flags);
+    }
+
     pub fn has_flag(&self, node: Node, flag: Flags) -> bool {
         self.flags.get(&node).is_some_and(|flags| flags.contains(flag))
     }

@@ -15,6 +15,11 @@ pub struct Work {
 }
 
 impl Work {
+    /// Whether vector code may stop short of the trips that were forecast.
+    pub fn may_stop(&self) -> bool {
+        self.stop.is_some() || self.roles.cursors.iter().any(|cursor| cursor.limit.is_some())
+    }
+
     /// The terms that are computed in vectors.
     pub fn roots(&self) -> Vec<Node> {
         let inputs = self.roles.schemes().into_iter().flat_map(|scheme| scheme.inputs());

@@ -7,6 +7,7 @@ use terna_ir::Op;
 use super::Planner;
 use crate::vectorize::Obstacle;
 use crate::vectorize::body::{Action, Otherwise};
+use crate::vectorize::linear::Linear;
 use crate::vectorize::needs::Needs;
 use crate::vectorize::terms::States;
 
@@ -38,6 +39,7 @@ impl Planner<'_> {
             {
                 let is_number = self.terms.op(Op::Eq, &[contest.best, contest.best]);
                 self.needs.hold(is_number);
+                self.needs.may_hold_later |= winner.replaces_nan;
             }
             let (when, upset, provisos) = (winner.guard, winner.upset, winner.provisos.clone());
             upset.into_iter().for_each(|upset| self.stop_if(upset, Otherwise::Changes));
@@ -121,15 +123,18 @@ impl Planner<'_> {
         let Expectation { step, when, condition, otherwise } = expectation;
         let (is_always, is_known) =
             (self.terms.is_always(when, true), self.unknown(condition).is_empty());
-        let is_on_cursor =
-            self.work.roles.cursors.iter().any(|cursor| States::of(cursor.state) == moving);
+        let cursor = self.work.roles.cursors.iter().position(|it| States::of(it.state) == moving);
         // The condition of a guarded exit is often false for most of the loop.
-        if !is_known && !is_on_cursor || !is_always && otherwise == Otherwise::Exits {
+        if cursor.is_none() && (!is_known || !is_always && otherwise == Otherwise::Exits) {
             return None;
         }
         let mut needs = Needs::default();
         self.forecast.require(self.terms, condition, &mut needs)?;
-        needs.may_hold_later |= !is_always || is_on_cursor || otherwise.goes_on();
+        needs.may_hold_later |= !is_always || cursor.is_some() || otherwise.goes_on();
+        // Only where loads lie in buffers can they run ahead of a stop.
+        if let Some(cursor) = cursor.filter(|_| !self.options.feeds_llvm) {
+            self.limit_cursor(cursor, expectation, std::mem::take(&mut needs.limits));
+        }
         let is_length =
             otherwise == Otherwise::Exits && !needs.may_hold_later && !moving.is_empty();
         if is_length && !needs.reads_memory(self.terms) {
@@ -139,6 +144,19 @@ impl Planner<'_> {
         Some(())
     }
 
+    /// Counts `limits` in the steps that a cursor takes, which may be far fewer than the trips.
+    fn limit_cursor(&mut self, cursor: usize, expectation: Expectation, limits: Vec<Linear>) {
+        let (terms, cursor) = (&mut *self.terms, &mut self.work.roles.cursors[cursor]);
+        // A test that is made only on stepping lets the cursor rest where it would fail.
+        let may_rest = terms.implies(expectation.when, cursor.guard);
+        let limits = limits.iter().map(|limit| limit.plus(may_rest.into()).integer(terms));
+        let limits: Vec<Node> = limits.chain(cursor.limit).collect();
+        cursor.limit = terms.fold(Op::Min, limits);
+        self.may_leave_at_stop |= may_rest;
+        self.makes_all_trips = false;
+        self.certain_steps = self.certain_steps.min(expectation.step);
+    }
+
     fn require(&mut self, step: usize, needs: &Needs) {
         if needs.reads_memory(self.terms) {
             self.certain_steps = self.certain_steps.min(step);
@@ -146,9 +164,10 @@ impl Planner<'_> {
         self.needs.extend(needs);
     }
 
-    fn stop_if(&mut self, stop: Node, otherwise: Otherwise) {
+    pub fn stop_if(&mut self, stop: Node, otherwise: Otherwise) {
         self.work.stop = self.terms.fold(Op::Or, self.work.stop.into_iter().chain([stop]));
         self.needs.may_hold_later |= otherwise.goes_on();
+        self.may_leave_at_stop = true;
         self.makes_all_trips &= otherwise == Otherwise::Changes;
     }
 }

@@ -93,6 +93,7 @@ impl Planner<'_> {
         (changing.map(|state| self.body.states[state].current))
             .chain(roles.counters.iter().map(|counter| counter.1))
             .chain(roles.winners.iter().flat_map(|winner| winner.entry_terms()))
+            .chain(roles.cursors.iter().filter_map(|cursor| cursor.limit))
             .chain(addresses)
             .chain(self.needs.terms())
             .collect()

@@ -12,7 +12,7 @@ use terna_ir::Origin;
 
 pub use self::gates::Gates;
 use self::overlap::Access;
-use super::body::{Action, Body};
+use super::body::{Action, Body, Otherwise};
 use super::cost::{self, Estimate};
 use super::forecast::Forecast;
 use super::lanes::Stage;
@@ -77,6 +77,7 @@ fn attempt(body: &Body, terms: &mut Terms, options: &Options) -> Result<Plan, Ob
         certain_steps: if body.may_end_early { 0 } else { body.steps.len() },
         accesses: Vec::new(),
         has_spare_trip: false,
+        may_leave_at_stop: false,
         terms,
         body,
         options,
@@ -109,6 +110,8 @@ struct Planner<'a> {
     accesses: Vec<Access>,
     /// Whether the trip after the last must meet all expectations too, as when a window reaches it.
     has_spare_trip: bool,
+    /// Whether the trip at which vector code stops might not get to its end.
+    may_leave_at_stop: bool,
 }
 
 impl Planner<'_> {
@@ -130,6 +133,7 @@ impl Planner<'_> {
         stop.is_none()
             && !self.needs.may_hold_later
             && roles.cursors.is_empty()
+            && roles.clamps.is_empty()
             && roles.folds.iter().all(|fold| !fold.is_in_order && !fold.is_narrow_sum())
             && roles.winners.iter().all(is_plain)
     }
@@ -148,6 +152,9 @@ impl Planner<'_> {
         let stored =
             work.puts.iter_mut().flat_map(|put| put.values.iter_mut().chain(&mut put.masks));
         stored.chain(&mut work.stop).for_each(|node| *node = narrower.whole(*node));
+        let misfits = std::mem::take(&mut narrower.misfits);
+        let misfits: Vec<Node> = misfits.into_iter().map(|it| narrower.within(it, None)).collect();
         work.stop = work.stop.filter(|&stop| terms.as_constant(stop) != Some(0));
+        misfits.into_iter().for_each(|misfit| self.stop_if(misfit, Otherwise::Changes));
     }
 }

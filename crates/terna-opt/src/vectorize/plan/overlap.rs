@@ -16,8 +16,8 @@ const MOST_TESTS: usize = 400;
 #[derive(Clone)]
 pub enum Extent {
     Line(Line),
-    /// On a line, but no further along it than the trip's number.
-    AtMost(Line),
+    /// On a line, but no further along it than the trip's number, and short of the limit if any.
+    AtMost(Line, Option<Node>),
     Between([Linear; 2]),
     Anywhere,
 }
@@ -64,8 +64,9 @@ impl Access {
 
     /// The first address that `trips` trips may touch, and the end of the last.
     fn bounds(&self, terms: &mut Terms, trips: Node) -> Option<[Linear; 2]> {
-        let line = match &self.extent {
-            Extent::Line(line) | Extent::AtMost(line) => line,
+        let (line, trips) = match &self.extent {
+            Extent::Line(line) | Extent::AtMost(line, None) => (line, trips),
+            Extent::AtMost(line, Some(limit)) => (line, terms.op(Op::Min, &[trips, *limit])),
             Extent::Between(bounds) => return Some(bounds.clone()),
             Extent::Anywhere => return None,
         };
@@ -170,14 +171,14 @@ impl Pair<'_> {
         let Pair { store, other, .. } = *self;
         let (never, always) = (terms.truth(false), terms.truth(true));
         let (line, other_line) = match (&store.extent, &other.extent) {
-            (Extent::Line(a) | Extent::AtMost(a), Extent::Line(b))
+            (Extent::Line(a) | Extent::AtMost(a, _), Extent::Line(b))
                 if a.step == b.step && !a.is_flat() =>
             {
                 (a, b)
             }
             _ => return Some(Safety { is_safe: self.are_disjoint(terms)?, may_repeat: always }),
         };
-        let is_packed = matches!(store.extent, Extent::AtMost(_));
+        let is_packed = matches!(store.extent, Extent::AtMost(..));
         let comes_first = other.order < store.order || other.element == store.element;
         let mut lead = other_line.start.add(-1, &line.start);
         let widest = store.size.max(other.size);

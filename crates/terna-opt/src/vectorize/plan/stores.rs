@@ -21,6 +21,8 @@ struct Store {
     value: Node,
     when: Node,
     is_guarded: bool,
+    /// The states that its address reads, apart from those that stay the same.
+    moving: States,
 }
 
 impl Planner<'_> {
@@ -28,12 +30,10 @@ impl Planner<'_> {
         let mut stores = Vec::new();
         for (index, step) in self.body.steps.iter().enumerate() {
             let Action::Store { address, value } = step.action else { continue };
-            let size = i64::from(self.terms.ty(value).bytes());
-            let access = |extent| Access::store(extent, size, index, step);
             // Even a cell that each trip leaves as it was may be different for a while.
             if step.element.is_some_and(|element| self.body.cell(element).is_some()) {
                 let point = Line::flat(self.point(address));
-                self.accesses.push(access(Extent::Line(point)));
+                self.record(index, Extent::Line(point), 1);
                 continue;
             }
             let Some((line, place)) = self.line(address).filter(|(line, _)| !line.is_flat()) else {
@@ -41,72 +41,92 @@ impl Planner<'_> {
                     .unwrap_or(Obstacle::Step(index, SCATTERED)));
             };
             Obstacle::check(self.unknown(step.when) | self.unknown(value))?;
-            if let Some(obstacle) = Obstacle::reading(self.unknown(address)) {
-                self.pack(step.when, address, value, &line).ok_or(obstacle)?;
-                self.accesses.push(access(Extent::AtMost(line)));
-                continue;
-            }
-            self.accesses.push(access(Extent::Line(line.clone())));
             let is_guarded = !self.terms.is_always(step.when, true);
-            stores.push(Store { step: index, line, place, value, when: step.when, is_guarded });
+            let moving = self.terms.reads(address) - self.work.roles.fixed;
+            stores.push(Store {
+                step: index,
+                line,
+                place,
+                value,
+                when: step.when,
+                is_guarded,
+                moving,
+            });
         }
         stores.sort_by_key(|store| std::cmp::Reverse(store.line.start.constant));
         while let Some(first) = stores.pop() {
-            let put = self.put(&first, &mut stores).ok_or(Obstacle::Step(first.step, SCATTERED))?;
-            self.work.puts.push(put);
+            let group = self.group(&first, &stores);
+            let made = match Obstacle::reading(first.moving - self.work.roles.known) {
+                Some(obstacle) => self.pack(&first, &group).ok_or(obstacle)?,
+                None => self.put(&first, &group).ok_or(Obstacle::Step(first.step, SCATTERED))?,
+            };
+            stores.retain(|store| !made.contains(&store.step));
         }
         Ok(())
     }
 
-    /// Makes `first` together with those of `later` that lie between it and its next trip's.
-    fn put(&mut self, first: &Store, later: &mut Vec<Store>) -> Option<Put> {
+    /// `first`, and the store among `later` for each element between it and its next trip's. There
+    /// are none if whole vectors cannot keep up with it.
+    fn group<'s>(&self, first: &'s Store, later: &'s [Store]) -> Vec<Option<&'s Store>> {
         let ty = self.terms.ty(first.value);
         let size = i64::from(ty.bytes());
-        let stride = first.line.stride(size).unwrap_or(0);
         let is_in = |store: &Store, slot: i64| {
             store.line == first.line.plus(slot * size) && self.terms.ty(store.value) == ty
         };
-        let group: Vec<Option<&Store>> = [Some(first)]
-            .into_iter()
-            .chain((1..stride).map(|slot| later.iter().find(|store| is_in(store, slot))))
-            .collect();
-        let is_guarded = group.iter().flatten().any(|store| store.is_guarded);
-        if stride == 0 || !is_guarded && group.iter().any(Option::is_none) {
-            let values = vec![first.value];
-            return (!first.is_guarded).then_some(Put {
-                place: first.place,
-                values,
-                masks: Vec::new(),
-                direction: None,
-                has_cases: false,
-            });
-        }
-        let never = self.terms.truth(false);
-        let values = group.iter().map(|store| store.unwrap_or(first).value).collect();
-        let masks = group
-            .iter()
-            .filter(|_| is_guarded)
-            .map(|store| store.map_or(never, |store| store.when))
-            .collect();
-        let steps: Vec<usize> = group.iter().flatten().map(|store| store.step).collect();
-        later.retain(|store| !steps.contains(&store.step));
-        let has_cases = is_guarded && !self.options.target.has_mask_registers();
-        Some(Put { place: first.place, values, masks, direction: Some(stride.signum()), has_cases })
+        let slots = 0..first.line.stride(size).map_or(0, i64::abs);
+        slots.map(|slot| [first].into_iter().chain(later).find(|it| is_in(it, slot))).collect()
     }
 
-    /// Gives a store to the cursor that its address reads.
-    fn pack(&mut self, when: Node, address: Node, value: Node, line: &Line) -> Option<()> {
-        let moving = self.terms.reads(address) - self.work.roles.fixed;
+    /// Makes `first`, with its group if that pays, and gives the steps that are made.
+    fn put(&mut self, first: &Store, group: &[Option<&Store>]) -> Option<Vec<usize>> {
+        let is_guarded = first.is_guarded || group.iter().flatten().any(|store| store.is_guarded);
+        let is_whole = !group.is_empty() && (is_guarded || group.iter().all(Option::is_some));
+        let alone = [Some(first)];
+        let group = if is_whole { group } else { (!is_guarded).then_some(&alone)? };
+        let never = self.terms.truth(false);
+        let masks = group.iter().map(|store| store.map_or(never, |store| store.when));
+        self.work.puts.push(Put {
+            place: first.place,
+            values: group.iter().map(|store| store.unwrap_or(first).value).collect(),
+            masks: masks.filter(|_| is_guarded).collect(),
+            direction: first.line.step.as_constant().filter(|_| is_whole).map(i64::signum),
+            has_cases: is_guarded && !self.options.target.has_mask_registers(),
+        });
+        for store in group.iter().flatten() {
+            self.record(store.step, Extent::Line(store.line.clone()), 1);
+        }
+        Some(group.iter().flatten().map(|store| store.step).collect())
+    }
+
+    /// Gives a group to the cursor that its address reads, and gives the steps that are made.
+    fn pack(&mut self, first: &Store, group: &[Option<&Store>]) -> Option<Vec<usize>> {
+        let group: Vec<&Store> = group.iter().copied().collect::<Option<_>>()?;
         let tray = self.work.roles.packed_stores().count();
         let tray = (!self.options.target.has_mask_registers()).then_some(tray);
         let cursor =
-            self.work.roles.cursors.iter_mut().find(|cursor| States::of(cursor.state) == moving)?;
-        let start = line.start.address(self.terms)?;
-        // A store that is always made is made again by the next trip, until the cursor moves on.
-        let is_overwritten = self.work.stop.is_none() && self.terms.is_always(when, true);
-        let is_dense = line.stride(self.terms.ty(value).bytes().into()) == Some(1);
-        self.has_spare_trip |= is_overwritten;
-        let is_packed = is_overwritten || self.terms.is_equivalent(cursor.guard, when);
-        (is_dense && is_packed).then(|| cursor.stores.push(Packed { start, value, tray }))
+            self.work.roles.cursors.iter_mut().find(|it| States::of(it.state) == first.moving)?;
+        for store in &group {
+            // A store that is always made is made again by the next trip, until the cursor moves on.
+            let is_overwritten = !store.is_guarded && !self.may_leave_at_stop;
+            self.has_spare_trip |= is_overwritten;
+            (is_overwritten || self.terms.is_equivalent(cursor.guard, store.when)).then_some(())?;
+        }
+        let steps: Vec<usize> = group.iter().map(|store| store.step).collect();
+        let earliest = *steps.iter().min().filter(|_| first.line.step.constant > 0)?;
+        let (start, limit) = (first.line.start.address(self.terms)?, cursor.limit);
+        cursor.stores.push(Packed {
+            start,
+            values: group.iter().map(|it| it.value).collect(),
+            tray,
+        });
+        self.record(earliest, Extent::AtMost(first.line.clone(), limit), steps.len());
+        Some(steps)
+    }
+
+    /// Notes for the test of overlap that a step stores `count` elements side by side.
+    fn record(&mut self, index: usize, extent: Extent, count: usize) {
+        let step = &self.body.steps[index];
+        let size = step.element.map_or(0, |element| element.ty.bytes());
+        self.accesses.push(Access::store(extent, i64::from(size) * count as i64, index, step));
     }
 }

@@ -42,7 +42,10 @@ impl Fold {
         let mask = cut_to(terms, state);
         let op = chain.iter().find_map(|&node| match terms.as_apply(node)?.0 {
             Op::And if mask.is_some() => None,
+            Op::Sub if negated(terms, node).is_some() => Some(Op::Mul),
             Op::Sub | Op::Offset => Some(Op::Add),
+            Op::Div if terms.ty(node).is_float() => Some(Op::Mul),
+            Op::Not => Some(Op::Xor),
             op => terna_ir::Fold::of(op).map(|_| op),
         })?;
         let ty = terms.ty(state.current);
@@ -148,6 +151,12 @@ impl Fold {
     }
 }
 
+/// The integer that `node` takes from zero.
+fn negated(terms: &Terms, node: Node) -> Option<Node> {
+    let (Op::Sub, operands) = terms.as_apply(node)? else { return None };
+    (terms.ty(node).is_int() && terms.as_constant(operands[0]) == Some(0)).then(|| operands[1])
+}
+
 /// The low bits that a state keeps whenever it changes, as a checksum does.
 fn cut_to(terms: &mut Terms, state: &State) -> Option<u64> {
     let (_, changed) = split(terms, state.next, state.current);
@@ -206,6 +215,18 @@ impl Chain<'_> {
                     return Some(self.terms.op(Op::Sub, &[term, b]));
                 }
             },
+            (Op::Sub, ..) if self.op == Op::Mul => {
+                (negated(self.terms, node)?, self.terms.constant(ty, ty.elem.mask()))
+            }
+            (Op::Div, &[a, b], [true, false])
+                if ty.is_float() && self.op == Op::Mul && !self.is_in_order =>
+            {
+                let term = self.term(a)?;
+                return Some(self.terms.op(Op::Div, &[term, b]));
+            }
+            (Op::Not, &[a], _) if self.op == Op::Xor => {
+                (a, self.terms.constant(ty, ty.elem.mask()))
+            }
             (Op::Offset, &[a, b], [true, false]) if self.op == Op::Add => (a, b),
             (_, &[a, b], [true, false]) | (_, &[b, a], [false, true]) if op == self.op => (a, b),
             _ => return None,

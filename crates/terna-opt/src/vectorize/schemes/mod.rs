@@ -1,5 +1,6 @@
 //! The ways in which vector code can carry a loop's state, and how each state is given one.
 
+mod clamp;
 mod cursor;
 mod fold;
 mod previous;
@@ -9,6 +10,7 @@ mod winner;
 use terna_expr::Node;
 use terna_ir::{Op, Value, Values};
 
+pub use self::clamp::Clamp;
 pub use self::cursor::{Cursor, Packed, TRAY_BYTES};
 pub use self::fold::Fold;
 pub use self::previous::Previous;
@@ -52,6 +54,11 @@ pub trait Scheme {
     /// Gives a value to the states that other terms read, as an iteration begins.
     fn bind(&self, _lanes: &mut Lanes<'_>, _running: &[Value]) {}
 
+    /// Whether an iteration would go too far, if one can.
+    fn must_stop(&self, _: &mut Lanes<'_>, _: Stage, _running: &[Value]) -> Option<Value> {
+        None
+    }
+
     /// Takes in the trips of one vector.
     fn advance(&self, lanes: &mut Lanes<'_>, span: Span, running: &mut [Value]);
 
@@ -88,6 +95,7 @@ pub struct Roles {
     pub winners: Vec<Winner>,
     pub folds: Vec<Fold>,
     pub cursors: Vec<Cursor>,
+    pub clamps: Vec<Clamp>,
 }
 
 impl Roles {
@@ -117,8 +125,10 @@ impl Roles {
             roles.known |= States::of(index);
         }
 
-        let addresses = body.steps.iter().fold(States::NONE, |all, step| match step.action {
-            Action::Store { address, .. } => all | terms.reads(address),
+        let steering = body.steps.iter().fold(States::NONE, |all, step| match step.action {
+            Action::Store { address: node, .. } | Action::Expect(node, _) => {
+                all | terms.reads(node)
+            }
             _ => all,
         });
         let open: Vec<usize> =
@@ -131,11 +141,13 @@ impl Roles {
             }
             let others = terms.reads(state.next) - roles.known - States::of(index);
             let obstacle = Obstacle::reading(others).unwrap_or(Obstacle::State(index));
-            let fold =
-                Fold::of(terms, index, state).filter(|_| others.is_empty()).ok_or(obstacle)?;
-            match addresses.meets(States::of(index)) {
-                true => roles.cursors.push(Cursor::of(terms, &fold).ok_or(obstacle)?),
-                false => roles.folds.push(fold),
+            match Fold::of(terms, index, state) {
+                _ if !others.is_empty() => return Err(obstacle),
+                Some(fold) if steering.meets(States::of(index)) && let Some(cursor) = Cursor::of(terms, &fold) => {
+                    roles.cursors.push(cursor);
+                }
+                Some(fold) => roles.folds.push(fold),
+                None => roles.clamps.push(Clamp::of(terms, index, state).ok_or(obstacle)?),
             }
         }
         Ok(roles)
@@ -169,6 +181,7 @@ impl Roles {
             .chain(each(&self.winners))
             .chain(each(&self.folds))
             .chain(each(&self.cursors))
+            .chain(each(&self.clamps))
             .collect()
     }
 
@@ -177,6 +190,7 @@ impl Roles {
         self.winners.iter_mut().for_each(|scheme| scheme.narrow(narrower));
         self.folds.iter_mut().for_each(|scheme| scheme.narrow(narrower));
         self.cursors.iter_mut().for_each(|scheme| scheme.narrow(narrower));
+        self.clamps.iter_mut().for_each(|scheme| scheme.narrow(narrower));
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Winner {
     pub members: Vec<Member>,
     /// The trips that change the state although their key is NaN.
     pub upset: Option<Node>,
+    /// Whether a best that is NaN, as a start value may be, gives way to a number.
+    pub replaces_nan: bool,
     /// What must hold of a winning trip for the best to become its key.
     pub provisos: Vec<Node>,
     /// How the winning trip's payloads are found.
@@ -90,6 +92,7 @@ struct Update {
     /// Whether a tie replaces the state, unless that makes no difference.
     is_last: Option<bool>,
     upset: Option<Node>,
+    replaces_nan: bool,
 }
 
 /// The states of a loop that vector code does not know, as candidates for a [`Winner`].
@@ -113,7 +116,7 @@ impl<'a> Contenders<'a> {
         winners: &mut Vec<Winner>,
     ) -> Option<()> {
         let update = self.update(terms, state)?;
-        let Update { contest, guard, payload, upset, .. } = update;
+        let Update { contest, guard, payload, upset, replaces_nan, .. } = update;
         let provisos = self.best_follows_key(terms, update)?;
         let member = Member { state, current: self.body.states[state].current, payload };
         let outcome = match contest {
@@ -143,6 +146,7 @@ impl<'a> Contenders<'a> {
                     is_last,
                     members: vec![member],
                     upset,
+                    replaces_nan,
                     provisos,
                     outcome,
                     fit: None,
@@ -201,10 +205,10 @@ impl<'a> Contenders<'a> {
                 payload: payload?,
                 is_last: Some(true),
                 upset: None,
+                replaces_nan: false,
             });
         };
-        let case = |terms: &mut Terms, order: Option<Ordering>| {
-            let case = Case { key, best, is_signed, order };
+        let outcome = |terms: &mut Terms, case: Case| {
             let next = terms.rewrite(
                 state.next,
                 &mut TermMap::default(),
@@ -214,6 +218,7 @@ impl<'a> Contenders<'a> {
             );
             self.replacement(terms, next, state)
         };
+        let case = |terms: &mut Terms, order| outcome(terms, Case { key, best, is_signed, order });
         let ops = if is_signed { [Op::Min, Op::Max] } else { [Op::UMin, Op::UMax] };
         let (op, guard, payload) =
             match (case(terms, Some(Ordering::Less))?, case(terms, Some(Ordering::Greater))?) {
@@ -243,7 +248,10 @@ impl<'a> Contenders<'a> {
             let is_nan = terms.op(Op::Ne, &[key, key]);
             upset = Some(terms.and(nan_guard, is_nan));
         }
-        Some(Update { contest: Some(Contest { key, best, op }), guard, payload, is_last, upset })
+        let best_is_nan = Case { key: best, best: key, is_signed, order: None };
+        let replaces_nan = is_float && !matches!(outcome(terms, best_is_nan), Some((_, None)));
+        let contest = Some(Contest { key, best, op });
+        Some(Update { contest, guard, payload, is_last, upset, replaces_nan })
     }
 
     /// The first comparison in `next` of a known, varying term with one of the unknown state.
