@@ -5,14 +5,11 @@
 //! the wait for each store.
 
 use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
-use terna_ir::{
-    Block, Builder, Exit, Function, Inst, Kind, Loop, Loops, Op, Replacements, Type, Value, Values,
-};
+use terna_ir::{Block, Builder, Exit, Function, Inst, Kind, Op, Replacements, Type, Value, Values};
 
 use crate::clean::sole;
-use crate::hoist::position;
+use crate::trip::Trip;
 use crate::{Context, preheader};
 
 /// How many of a loop's loads are tried.
@@ -63,21 +60,7 @@ struct Held {
     next: bool,
 }
 
-struct Trip<'a> {
-    loops: &'a Loops,
-    id: Loop,
-    homes: &'a SecondaryMap<Value, PackedOption<Block>>,
-}
-
 impl Trip<'_> {
-    fn blocks(&self) -> &[Block] {
-        &self.loops[self.id].blocks
-    }
-
-    fn defines(&self, value: Value) -> bool {
-        self.homes[value].expand().is_some_and(|home| self.loops.contains(self.id, home))
-    }
-
     /// The element that `load` reads, if it can be carried.
     fn follow(&self, function: &Function, load: &Inst) -> Option<Element> {
         let (address, ty, header) = (load.args[0], load.ty, self.blocks()[0]);
@@ -160,31 +143,6 @@ impl Trip<'_> {
             _ => return None,
         };
         Some(lead.wrapping_add(constant))
-    }
-
-    /// What each way round the loop passes to a parameter of its header.
-    fn next(&self, function: &Function, param: Value) -> Option<impl Iterator<Item = Value>> {
-        let header = self.blocks()[0];
-        let index = function[header].params.iter().position(|&other| other == param)?;
-        let edges = self.blocks().iter().flat_map(|&block| function[block].exit.edges());
-        Some(edges.filter(move |edge| edge.target == header).map(move |edge| edge.args[index]))
-    }
-
-    /// Computes in the preheader what a value that has a [`Trip::lead`] will be on the first trip.
-    fn on_entry(&self, builder: &mut Builder<'_>, value: Value) -> Value {
-        if !self.defines(value) {
-            return value;
-        }
-        let params = &builder.function[self.blocks()[0]].params;
-        if let Some(index) = params.iter().position(|&param| param == value) {
-            return builder.function[builder.block].exit.edges()[0].args[index];
-        }
-        let Inst { kind, ty, args, .. } = builder.function[value].clone();
-        let args: Values = args.iter().map(|&arg| self.on_entry(builder, arg)).collect();
-        match kind {
-            Kind::Index(_) => position(builder, args[0], args[1]).0,
-            _ => builder.inst(kind, ty, &args),
-        }
     }
 }
 

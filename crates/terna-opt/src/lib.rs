@@ -5,6 +5,7 @@ mod clean;
 mod counter;
 mod fit;
 mod hoist;
+mod hurry;
 mod if_convert;
 mod legalize;
 mod lift;
@@ -12,11 +13,13 @@ mod lower;
 mod preheader;
 mod remark;
 mod simplify;
+mod trip;
 mod unroll;
 mod vectorize;
 
+use rustc_hash::FxHashSet;
 use terna_expr::Mode;
-use terna_ir::{Function, Target};
+use terna_ir::{Block, Function, Target};
 
 pub use remark::{Remark, Verdict};
 
@@ -53,8 +56,9 @@ pub const PIPELINE: &[Pass] = &[
     SIMPLIFY,
     HOIST,
     CLEAN,
-    Pass::optional("promote-extensions", lower::extensions::run),
     Pass::optional("select-to-branch", lower::selects::run),
+    Pass::optional("hurry", hurry::run),
+    Pass::optional("promote-extensions", lower::extensions::run),
     Pass::optional("reuse-compare", lower::compares::run),
     Pass::optional("sink-addresses", lower::addresses::run),
     Pass { name: "legalize", is_required: true, run: legalize::run },
@@ -104,6 +108,8 @@ struct Context<'a> {
     remarks: Vec<Remark>,
     /// Whether there are checks and conditions that `simplify` has not yet tried to prove.
     has_unproved_code: bool,
+    /// The headers of the loops to which vector code leaves only a few trips.
+    brief_loops: FxHashSet<Block>,
 }
 
 /// Runs the [`PIPELINE`], showing `observe` the function after each pass.
@@ -124,7 +130,12 @@ pub fn run_passes(
     options: &Options,
     mut observe: impl FnMut(&Pass, &Function),
 ) -> Vec<Remark> {
-    let mut context = Context { options, remarks: Vec::new(), has_unproved_code: true };
+    let mut context = Context {
+        options,
+        remarks: Vec::new(),
+        has_unproved_code: true,
+        brief_loops: FxHashSet::default(),
+    };
     for pass in passes.iter().filter(|pass| !options.skip.contains(&pass.name)) {
         (pass.run)(function, &mut context);
         if cfg!(debug_assertions)

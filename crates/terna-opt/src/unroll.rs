@@ -3,14 +3,13 @@
 //! The loop around them can then be vectorised. A window that is cut short at the borders, like
 //! `max(0, i - 1)..min(n, i + 2)`, is written out for the interior and stays a loop for the rest.
 
-use rustc_hash::FxHashMap;
 use terna_ir::{
     Block, Builder, Cfg, Edge, Exit, Function, Hint, Loop, LoopData, Loops, Op, Replacements, Type,
     Value,
 };
 
 use crate::counter::Counter;
-use crate::{Context, clean, preheader};
+use crate::{Context, clean, preheader, trip};
 
 const MOST_TRIPS: i64 = 9;
 /// The most instructions that all the copies of one loop may hold.
@@ -60,22 +59,22 @@ fn unroll(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option
     // An exact count is wrong only if the bound has wrapped around, and then there are no trips.
     let mut otherwise = header;
     if exact.is_none() {
-        otherwise = copy_trip(function, blocks, None);
+        otherwise = trip::copy(function, blocks, None)[&header];
         let finished = Edge::new(header, &function[otherwise].params);
         function[otherwise].exit.edges_mut()[1] = finished;
     }
     let mut next = header;
-    for trip in (0..trips).rev() {
-        next = copy_trip(function, blocks, Some(next));
+    for number in (0..trips).rev() {
+        next = trip::copy(function, blocks, Some(next))[&header];
         let Exit::Branch(mut test, [stay, _], _) = function[next].exit.clone() else { continue };
-        if trip == 0 && exact.is_none() {
+        if number == 0 && exact.is_none() {
             let mut builder = Builder { origin: function[next].origin, function, block: next };
             let length = builder.op(Op::Sub, &[counter.bound, counter.start]);
             let is_whole = builder.op_with(Op::Eq, length, trips);
             test = builder.op(Op::And, &[is_whole, test]);
         }
         let skip = Edge::new(otherwise, &function[next].params);
-        function[next].exit = if trip == 0 {
+        function[next].exit = if number == 0 {
             Exit::Branch(test, [stay, skip], Hint::Likely)
         } else {
             Exit::Jump(stay)
@@ -145,30 +144,4 @@ fn window(function: &Function, counter: &Counter) -> Option<i64> {
     lengths.find(|length| {
         (2..=MOST_TRIPS).contains(length) && counter.step == 1 && !counter.is_inclusive
     })
-}
-
-/// Copies a loop's blocks and gives the header's copy. The back edges lead to `next`, or to that.
-fn copy_trip(function: &mut Function, blocks: &[Block], next: Option<Block>) -> Block {
-    let copies: FxHashMap<Block, Block> =
-        blocks.iter().map(|&b| (b, function.add_block())).collect();
-    let mut values: FxHashMap<Value, Value> = FxHashMap::default();
-    for &block in blocks {
-        let mut data = function[block].clone();
-        for value in data.params.iter_mut().chain(&mut data.insts) {
-            let mut inst = function[*value].clone();
-            inst.args.iter_mut().for_each(|arg| *arg = *values.get(arg).unwrap_or(arg));
-            let copy = function.add_inst(inst);
-            if let Some(&range) = function.ranges.get(value) {
-                function.ranges.insert(copy, range);
-            }
-            values.insert(std::mem::replace(value, copy), copy);
-        }
-        data.exit.uses_mut().for_each(|value| *value = *values.get(value).unwrap_or(value));
-        for Edge { target, .. } in data.exit.edges_mut() {
-            let onward = next.filter(|_| *target == blocks[0]);
-            *target = onward.unwrap_or(*copies.get(target).unwrap_or(target));
-        }
-        function[copies[&block]] = data;
-    }
-    copies[&blocks[0]]
 }

@@ -174,6 +174,7 @@ impl Specializer<'_> {
         {
             templates.clone_from(answer);
         }
+        let mut revised_slots = Vec::new();
         for tries in 0..templates.len() + SPARE_TRIES {
             let header = self.ir.add_block([]);
             let mut head = Path { block: header, ..entry.clone() };
@@ -193,10 +194,13 @@ impl Specializer<'_> {
                     continue;
                 }
                 let start = (entry.get(*slot), head.get(*slot));
-                let revised = (self.retype(template, start, arriving.clone()))
+                let is_guess = !revised_slots.contains(slot) && *template == loosen(start.0);
+                let revised = (self.retype(template, start, arriving.clone(), is_guess))
                     .unwrap_or_else(|| self.widen(template, arriving, misfit));
-                is_final &= revised == *template;
-                *template = revised;
+                if std::mem::replace(template, revised) != *template {
+                    is_final = false;
+                    revised_slots.push(*slot);
+                }
             }
             if is_final {
                 if tries > 0 && templates.iter().all(|(_, it)| self.forget_values(it) == *it) {
@@ -225,12 +229,14 @@ impl Specializer<'_> {
     }
 
     /// The type that a constant takes on entering the loop, if the loop gives it one. `start`
-    /// has the variable's value on entry, and at the head.
+    /// has the variable's value on entry, and at the head. Only a first guess may give way to a
+    /// weaker type, or two types could take turns for ever.
     fn retype<'v>(
         &self,
         template: &Val,
         (on_entry, at_head): (&Val, &Val),
         arriving: impl Iterator<Item = &'v Val>,
+        is_guess: bool,
     ) -> Option<Val> {
         // Arithmetic that is done in Python's own type must go on being done in it.
         let is_computed_with =
@@ -241,7 +247,7 @@ impl Specializer<'_> {
         let own = scalar_types(template).first().copied();
         let types = arriving.flat_map(Val::alternatives).flat_map(scalar_types);
         let ty = types.filter(|&ty| Some(ty) != own && self.adapt(on_entry, ty).is_some()).max()?;
-        (*template == loosen(on_entry) || Some(ty) > own).then(|| any(ty))
+        (is_guess || Some(ty) > own).then(|| any(ty))
     }
 
     /// A template that also covers what arrives, or as much of it as needs no union.

@@ -35,8 +35,9 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         else {
             continue;
         };
+        let is_on_data = |value: Value| data_depths[value] >= loops.depth(head).max(1);
         let odds = |&(condition, hint): &(Value, Hint)| match hint {
-            Hint::None if data_depths[condition] >= loops.depth(head).max(1) => Odds::DATA,
+            Hint::None if is_on_data(condition) => Odds::DATA,
             Hint::None => Odds::REGULAR,
             _ => Odds::of(hint),
         };
@@ -46,6 +47,9 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         let estimate = choice::of_arms(function, &context.options.target, work.copied(), misses);
         let reason = match estimate {
             _ if is_asked => "its condition is unpredictable".into(),
+            _ if record(function, &region).is_some_and(is_on_data) && !context.options.force => {
+                continue;
+            }
             _ if !estimate.favours_branch() && misses > Odds::REGULAR.misses => {
                 format!("a branch {estimate}")
             }
@@ -61,6 +65,22 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         }
     }
     function[Function::ENTRY].insts.splice(..0, scratch);
+}
+
+/// The address of `best[k]`, if a region is like `if x > best[k]: best[k] = x`. Where the data
+/// chooses `k`, as in a maximum by groups, that holds ever more seldom.
+fn record(function: &Function, region: &Region) -> Option<Value> {
+    let (&[(condition, Hint::None)], &[arm]) = (&region.branches[..], &region.blocks[..]) else {
+        return None;
+    };
+    let (Op::Lt | Op::ULt, &[a, b]) = function.as_pure(condition)? else { return None };
+    let mut stores = function[arm].insts.iter().filter(|&&it| function[it].kind == Kind::Store);
+    stores.find_map(|&store| {
+        let (address, stored) = (function[store].args[0], function[store].args[1]);
+        let old = &function[if stored == a { b } else { a }];
+        ([a, b].contains(&stored) && old.kind == Kind::Load && old.args[0] == address)
+            .then_some(address)
+    })
 }
 
 /// For each value, the depth of the deepest loop whose loads it is computed from. A position that

@@ -13,6 +13,8 @@ use super::Refusal;
 use super::split::split;
 use super::terms::{Operands, Source, States, TermMap, Terms};
 
+/// What a branch on data costs, with its share of mispredictions.
+pub const BRANCH_COST: u32 = 6;
 const SERIAL: &str = "every trip needs a value that the one before it computes";
 
 /// One trip, on the assumption that it meets all its expectations.
@@ -147,6 +149,8 @@ impl Body {
     ) -> Result<(), Refusal> {
         let Step { when, origin, .. } = self.steps.remove(step);
         self.may_end_early = true;
+        // If the step is rare enough for vectors, the scalar loop predicts its branch.
+        self.cost = self.cost.saturating_sub(BRANCH_COST - 1);
         let avoided = self.expect_never(terms, when, Otherwise::Strays, origin, TermMap::default());
         avoided.ok_or(Refusal::new(reason, origin))
     }

@@ -6,7 +6,7 @@ use terna_ir::{Kind, Op, Origin, Target, Type};
 use super::Refusal;
 use super::body::Body;
 use super::lanes::Stage;
-use super::schemes::Fold;
+use super::schemes::{Fold, Outcome, VECTORS_IN_BLOCK};
 use super::terms::{Source, Terms};
 use super::work::{Fetch, Place, Put, Work};
 
@@ -19,18 +19,28 @@ const REGISTERS_IN_FLIGHT: u32 = 4;
 const COST_IN_FLIGHT: u32 = 32;
 /// What waiting for the one before costs an addition that is made in order.
 const LATENCY: u32 = 8;
+/// What a search or the emptying of a tray costs, however few the trips. Each ends with a
+/// mispredicted branch, which also stalls the loop around it.
+const AFTERMATH: u32 = 400;
 
 /// The costs of a thousand trips.
 #[derive(Clone, Copy)]
 pub struct Estimate {
     pub scalar: u32,
     pub vector: u32,
+    /// What vector code costs once, besides.
+    pub overhead: u32,
 }
 
 impl Estimate {
     /// Vector code has to win by a margin, to pay for getting started.
     pub fn pays(self) -> bool {
         self.vector + self.vector / 4 <= self.scalar
+    }
+
+    /// The fewest trips for which it wins, if it pays.
+    pub fn break_even(self) -> Option<u32> {
+        self.pays().then(|| self.overhead * 1000 / (self.scalar - self.vector))
     }
 }
 
@@ -50,7 +60,8 @@ pub fn choose_stages(
         .map(|&node| terms.ty(node))
         .filter(|ty| !ty.is_bool())
         .map(Type::bytes);
-    let (Some(narrowest), Some(widest)) = (sizes.clone().min(), sizes.max()) else {
+    let is_idle = varying.is_empty() && work.puts.iter().any(|put| put.direction.is_none());
+    let (Some(narrowest), Some(widest), false) = (sizes.clone().min(), sizes.max(), is_idle) else {
         return Err(Refusal::new("the loop has no work for vectors", Origin::NONE));
     };
     let model = Model { work, terms, target, varying: &varying };
@@ -84,7 +95,14 @@ pub fn choose_stages(
 
     let floor = if is_in_order { LATENCY * 1000 } else { 0 };
     let vector = cost.saturating_mul(1000) / lanes + 2000 / stages[0].trips() as u32;
-    Ok((stages, Estimate { scalar: floor.max(body.cost * 1000), vector: floor.max(vector) }))
+    let searches = work.roles.winners.iter().filter(|it| it.outcome == Outcome::Search).count();
+    let trays = work.roles.packed_stores().filter(|store| store.tray.is_some()).count();
+    let search = AFTERMATH + cost * VECTORS_IN_BLOCK / 2;
+    let overhead = search * searches as u32 + AFTERMATH * trays as u32;
+    Ok((
+        stages,
+        Estimate { scalar: floor.max(body.cost * 1000), vector: floor.max(vector), overhead },
+    ))
 }
 
 struct Model<'a> {

@@ -49,7 +49,7 @@ pub fn run(function: &mut Function, context: &mut Context<'_>) {
         }
         let origin = function[data.header].origin;
         let outcome = match data.is_innermost || candidates.binary_search(&id).is_ok() {
-            true => vectorize(function, &cfg, data, context.options, &mut trays),
+            true => vectorize(function, &cfg, data, context, &mut trays),
             false => Err(Refusal::new(NESTED, Origin::NONE)),
         };
         is_settled[id] = outcome.is_ok();
@@ -71,9 +71,10 @@ fn vectorize(
     function: &mut Function,
     cfg: &Cfg,
     data: &LoopData,
-    options: &Options,
+    context: &mut Context<'_>,
     trays: &mut Vec<Value>,
 ) -> Result<Verdict, Refusal> {
+    let options = context.options;
     let refuse = |reason| Refusal::new(reason, Origin::NONE);
     let preheader =
         preheader::of(function, cfg, data.header).ok_or(refuse("a computed jump leads into it"))?;
@@ -91,6 +92,7 @@ fn vectorize(
     }
     let frozen = body.unsettled & plan.work.roles.fixed;
     records::expect(function, data, frozen);
+    context.brief_loops.extend(frozen.is_empty().then_some(data.header));
     let starts_scalar = closed.is_some() && plan.gates.retries;
     emit::emit(function, preheader, &data.blocks, &analysis, trays, starts_scalar);
     Ok(Verdict::Vectorised {

@@ -6,7 +6,7 @@ use terna_ir::{
     Block, Cfg, Edge, Elem, Exit, Function, Hint, Inst, Kind, Op, Origin, Target, Type, Value,
 };
 
-use super::body::{Action, Body, Element, Otherwise, State, Step};
+use super::body::{Action, BRANCH_COST, Body, Element, Otherwise, State, Step};
 use super::terms::{Operands, Source, States, Terms};
 use super::{NESTED, Refusal};
 use crate::lift;
@@ -17,8 +17,6 @@ const MOST_INSTS: usize = 1024;
 const DEEPEST_TERM: u32 = 160;
 /// How far the definitions of values from before the loop are followed.
 const DEEPEST_OUTSIDE: u32 = 6;
-/// What a branch on data costs, with its share of mispredictions.
-const BRANCH_COST: u32 = 6;
 const TOO_LARGE: &str = "the loop is too large";
 
 /// Summarises the loop of `blocks`, which are in reverse postorder.

@@ -2,7 +2,7 @@
 
 use iced_x86::{Code, OpKind};
 use regalloc2::{Operand, VReg};
-use terna_ir::{Flags, Inst, Kind, Type, Value};
+use terna_ir::{Flags, Inst, Kind, Op, Type, Value};
 
 use super::Selector;
 use super::integer::word;
@@ -47,6 +47,10 @@ impl Selector<'_> {
         let bytes = ty.bytes() as u8;
         let scalar = bytes.ilog2() as usize;
         let (opcode, from) = match (self.class(ty), bytes) {
+            (GENERAL, 4 | 8) if let Some(step) = self.step_in_place(address, value) => {
+                let (code, step) = ADD.immediate.with(bytes, step);
+                (Opcode::Plain(code), step)
+            }
             (GENERAL, _) if let Some(constant) = self.immediate(value) => {
                 use OpKind::*;
                 let kind = [Immediate8, Immediate16, Immediate32, Immediate32to64][scalar];
@@ -62,6 +66,14 @@ impl Selector<'_> {
             _ => (Opcode::Vector(VMOVUPS_STORE, bytes), self.used(value, bytes)),
         };
         self.emit(opcode, &[to, from]);
+    }
+
+    /// The constant that storing `value` adds to what is at `address`, as in a histogram.
+    fn step_in_place(&self, address: Value, value: Value) -> Option<i32> {
+        let (Op::Add, &[old, step]) = self.absorbable(value)? else { return None };
+        let load = &self.function[old];
+        let is_same = self.is_foldable(old, load.ty.bytes() as u8) && load.args[0] == address;
+        self.immediate(step).filter(|_| is_same)
     }
 
     pub fn scratch(&mut self, bytes: u16) -> VReg {

@@ -5,6 +5,7 @@ use terna_ir::{Op, Origin};
 
 use super::overlap::Conflict;
 use super::{Planner, overlap};
+use crate::vectorize::cost::Estimate;
 use crate::vectorize::lanes::Stage;
 use crate::vectorize::needs::{MOST_TRIPS, Needs};
 use crate::vectorize::terms::Terms;
@@ -24,16 +25,18 @@ pub struct Gates {
 }
 
 impl Planner<'_> {
-    pub fn gates(&mut self, stages: &[Stage]) -> Result<Gates, Obstacle> {
+    pub fn gates(&mut self, stages: &[Stage], estimate: Estimate) -> Result<Gates, Obstacle> {
+        let break_even = estimate.break_even().filter(|_| !self.options.force).unwrap_or(0);
         let Planner { terms, needs, .. } = self;
         let spare = i64::from(self.has_spare_trip);
         let mut list = List {
             terms,
-            fewest: stages[stages.len() - 1].trips() + spare,
+            fewest: (stages[stages.len() - 1].trips() + spare).max(break_even.into()),
             conditions: Vec::new(),
         };
-        self.length.iter().for_each(|length| _ = list.add(length, false));
-        let final_count = list.conditions.len();
+        // With no second try, every gate is final, and the loop's length needs none of its own.
+        self.length.iter().filter(|_| needs.may_hold_later).for_each(|it| _ = list.add(it, false));
+        let final_count = if needs.may_hold_later { list.conditions.len() } else { usize::MAX };
         // What needs a load is tested after what makes loads safe.
         list.add(needs, false);
         let trips = (list.add(needs, true))

@@ -90,7 +90,7 @@ fn attempt(body: &Body, terms: &mut Terms, options: &Options) -> Result<Plan, Ob
     planner.plan_loads()?;
     let (stages, estimate) =
         cost::choose_stages(&planner.work, body, planner.terms, &options.target)?;
-    let gates = planner.gates(&stages)?;
+    let gates = planner.gates(&stages, estimate)?;
     Ok(Plan { work: planner.work, stages, gates, estimate, is_conventional })
 }
 

@@ -14,7 +14,8 @@ pub use self::clamp::Clamp;
 pub use self::cursor::{Cursor, Packed, TRAY_BYTES};
 pub use self::fold::Fold;
 pub use self::previous::Previous;
-pub use self::winner::Winner;
+pub use self::search::VECTORS_IN_BLOCK;
+pub use self::winner::{Outcome, Winner};
 use super::Obstacle;
 use super::body::{Action, Body};
 use super::lanes::{Lanes, Span, Stage};
@@ -143,7 +144,10 @@ impl Roles {
             let obstacle = Obstacle::reading(others).unwrap_or(Obstacle::State(index));
             match Fold::of(terms, index, state) {
                 _ if !others.is_empty() => return Err(obstacle),
-                Some(fold) if steering.meets(States::of(index)) && let Some(cursor) = Cursor::of(terms, &fold) => {
+                Some(fold)
+                    if steering.meets(States::of(index))
+                        && let Some(cursor) = Cursor::of(terms, &fold) =>
+                {
                     roles.cursors.push(cursor);
                 }
                 Some(fold) => roles.folds.push(fold),

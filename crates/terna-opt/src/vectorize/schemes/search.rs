@@ -13,7 +13,7 @@ use crate::vectorize::narrow::Narrower;
 use crate::vectorize::terms::Operands;
 
 /// Longer blocks spend less on folding lanes, and more on the search.
-const VECTORS_IN_BLOCK: u32 = 64;
+pub const VECTORS_IN_BLOCK: u32 = 64;
 
 /// The total that says where to search from, which is negative until some trip wins.
 const PLACE: usize = 0;
