@@ -13,7 +13,7 @@ import speed
 import user_loops
 from cases import CASES
 from differential import arguments, model
-from differential.compare import observe
+from differential.compare import contents, observe
 
 import terna
 
@@ -136,3 +136,25 @@ def test_nests_whose_variables_change_type_do_not_multiply():
         return len(first_form)
 
     assert size(4) < 2 * size(1)
+
+
+@pytest.mark.parametrize("dtype", arguments.FLOATS)
+def test_remainders_and_quotients_of_floats_are_exact(dtype):
+    kernel = terna.compile(
+        "def f(a, b, out):\n for i in range(len(a)): out[0, i], out[1, i] = divmod(a[i], b[i])"
+    )
+    rng, limits, n = np.random.default_rng(0), np.finfo(dtype), 200_000
+    with np.errstate(all="ignore"):
+        scales = np.exp2(
+            rng.integers(limits.minexp - limits.nmant, limits.maxexp, n, endpoint=True)
+        )
+        b = (rng.uniform(-1, 1, n) * np.where(rng.random(n) < 0.8, 1, scales)).astype(dtype)
+        # Quotients of every size, most of them within a rounding of a whole number.
+        quotients = np.trunc(np.exp2(np.sort(rng.uniform(-1, 30, n)))) + (rng.random(n) < 0.3) * 0.4
+        a = np.nextafter(
+            (b * quotients).astype(dtype), b * rng.choice([-1, 2**40], n).astype(dtype)
+        )
+        a[::3] = (b * quotients * rng.choice([-1, 1], n))[::3]
+        expected = np.array(np.divmod(a, b))
+    kernel(a, b, out := np.empty_like(expected))
+    assert contents(out) == contents(expected)

@@ -393,3 +393,68 @@ fn a_hint_does_not_hide_a_scheme() {
         "c: bool = lt m, x\n branch !unlikely c -> rest(x, i), rest(m, k)\n rest(m2: T, k2: i64):";
     assert_eq!(verdict("f32", &["m: f32 = t", "k: i64 = 0"], body), "first maximum with payload");
 }
+
+#[test]
+fn a_toggle_and_a_sign() {
+    let toggle = "c: bool = lt x, t\n other: bool = not s\n s2: bool = select c, other, s";
+    assert_eq!(verdict("i8", &["s: bool = 0"], toggle), "xor");
+    let sign = "c: bool = lt x, t\n other: i64 = sub 0:i64, s\n s2: i64 = select c, other, s";
+    assert_eq!(verdict("f32", &["s: i64 = 3"], sign), "product");
+}
+
+#[test]
+fn minima_and_maxima_in_one_chain() {
+    for chain in [
+        "r: T = max m, x\n m2: T = min r, y",
+        "r: T = umin m, x\n m2: T = umax r, t",
+        "r: T = min m, x\n s: T = max r, y\n c: bool = eq x, t\n m2: T = select c, y, s",
+    ] {
+        for elem in ["i8", "i32", "i64"] {
+            assert_eq!(verdict(elem, &[&format!("m: {elem} = t")], chain), "clamp", "{chain}");
+        }
+    }
+}
+
+#[test]
+fn a_count_with_a_limit() {
+    let count = "one: i64 = uextend c\n k2: i64 = add k, one";
+    let ending = format!(
+        "c: bool = lt t, x\n {count}\n full: bool = eq k, 70:i64\n branch full -> done, rest\n rest:"
+    );
+    assert_eq!(verdict("i16", &["k: i64 = 0"], &ending), "count");
+    let capped =
+        format!("g: bool = lt t, x\n room: bool = lt k, 70:i64\n c: bool = and g, room\n {count}");
+    assert_eq!(verdict("i16", &["k: i64 = 0"], &capped), "count");
+}
+
+#[test]
+fn compaction_of_pairs() {
+    let body = "c: bool = lt t, x\n room: bool = lt k, n\n both: bool = and c, room
+        branch both -> write, rest(k)\n write:\n by: i64 = mul k, 2:i64\n p: ptr = offset out, by
+        low: i8 = narrow x\n store p, low\n q: ptr = offset p, 1:i64\n high: i8 = narrow y\n store q, high
+        r: i64 = add k, 1:i64\n jump -> rest(r)\n rest(k2: i64):";
+    assert_eq!(verdict("i32", &["k: i64 = 0"], body), "compaction");
+}
+
+#[test]
+fn a_float_that_is_stored_as_a_narrow_integer() {
+    let body =
+        "big: T = mul x, 1e8:T\n whole: i64 = to_int big\n low: i32 = narrow whole\n store o, low";
+    assert_eq!(verdict("f32", &[], body), "element-wise, early exit");
+}
+
+#[test]
+fn vectors_take_over_from_a_start_that_is_nan() {
+    for (test, wins) in [("le m, x", "not k"), ("lt x, m", "or k, unset")] {
+        let body = format!(
+            "k: bool = {test}\n unset: bool = ne m, m\n c: bool = {wins}\n m2: T = select c, x, m"
+        );
+        let mut function = looped("f32", &["m: f32 = t"], &body);
+        optimize(&mut function, &Options::new(Target::AVX2), |_, _| {});
+        let mut memory = Memory::default();
+        let ones = memory.allocate([1f32.to_le_bytes(); 8000].concat());
+        let args = [ones, ones, ones, 8000, f32::NAN.to_bits().into()];
+        // There are too few steps for scalar code.
+        assert!(interpret::run(&function, &args, &mut memory, 4000).is_ok(), "{function}");
+    }
+}

@@ -315,7 +315,7 @@ fn is_on_one_state(terms: &Terms, node: Node) -> bool {
 /// The test that stops a count, if `parts` are like those of `if x > 0 and k < room: k += 1`.
 fn fullness(terms: &mut Terms, parts: &[Node], count: Node, next: Node) -> Option<Node> {
     let (Op::Add, addends) = terms.as_apply(next)? else { return None };
-    terms.as_constant(addends[1]).filter(|_| addends[0] == count && parts.len() > 1)?;
+    (addends.contains(&count) && parts.len() > 1).then_some(())?;
     let is_room =
         |&&part: &&Node| is_on_one_state(terms, part) && terms.reads(part) == terms.reads(count);
     let has_room = *parts.iter().find(is_room)?;

@@ -16,7 +16,9 @@ const MARGIN: i64 = 1 << 62;
 
 #[derive(Clone, Default)]
 pub struct Needs {
-    pub conditions: SmallVec<[Node; 4]>,
+    conditions: SmallVec<[Node; 4]>,
+    /// The first values of rising subscripts, which must be from 0 to [`MARGIN`].
+    subscripts: Vec<Linear>,
     /// Signed limits on the number of trips, which mean something only if the conditions hold.
     pub limits: Vec<Linear>,
     /// Whether needs that fail on one trip might be met on a later one.
@@ -30,28 +32,30 @@ impl Needs {
         }
     }
 
-    /// Of limits that differ by a constant, keeps the least. It must not wrap where the others do
-    /// not, so the conditions must keep every limit above `-MARGIN`.
-    fn limit(&mut self, trips: Linear) {
-        let is_near = |known: &&mut Linear| {
-            known.multiples == trips.multiples
-                && known.constant.abs_diff(trips.constant) < MOST_TRIPS as u64
+    /// The conditions, and those on subscripts.
+    pub fn all_conditions(&self, terms: &mut Terms) -> Vec<Node> {
+        let is_natural = |start: &Linear| {
+            let start = start.integer(terms);
+            terms.op_with(Op::ULt, start, MARGIN)
         };
-        match self.limits.iter_mut().find(is_near) {
-            Some(known) => known.constant = known.constant.min(trips.constant),
-            None => self.limits.push(trips),
-        }
+        self.conditions.iter().copied().chain(self.subscripts.iter().map(is_natural)).collect()
+    }
+
+    fn limit(&mut self, trips: Linear) {
+        keep_least(&mut self.limits, trips);
     }
 
     pub fn extend(&mut self, other: &Needs) {
         other.conditions.iter().for_each(|&condition| self.hold(condition));
+        other.subscripts.iter().for_each(|it| keep_least(&mut self.subscripts, it.clone()));
         other.limits.iter().for_each(|limit| self.limit(limit.clone()));
         self.may_hold_later |= other.may_hold_later;
     }
 
     /// The terms that the needs are made of.
     pub fn terms(&self) -> impl Iterator<Item = Node> {
-        self.conditions.iter().copied().chain(self.limits.iter().flat_map(Linear::terms))
+        let sums = self.subscripts.iter().chain(&self.limits);
+        self.conditions.iter().copied().chain(sums.flat_map(Linear::terms))
     }
 
     pub fn reads_memory(&self, terms: &Terms) -> bool {
@@ -77,12 +81,14 @@ impl Needs {
         let starts = [a.start.integer(terms), b.start.integer(terms)];
         let (is_signed, is_strict) =
             (matches!(op, Op::Lt | Op::Le), matches!(op, Op::Lt | Op::ULt));
-        // Below a length, the limit on trips says the rest. Subscripts then share this condition.
+        // Below a length, the limit on trips says the rest. Neighbours then share one condition.
         let is_subscript = op == Op::ULt
             && (a.step.as_constant(), b.step.as_constant()) == (Some(1), Some(0))
             && terms.facts(starts[1]).signed().min >= 0;
-        let bound = if is_subscript { terms.int(MARGIN) } else { starts[1] };
-        self.hold(terms.op(op, &[starts[0], bound]));
+        match is_subscript {
+            true => keep_least(&mut self.subscripts, a.start.clone()),
+            false => self.hold(terms.op(op, &starts)),
+        }
         let falling = Linear::default().add(-1, &a.step);
         if closes {
             let gap = b.start.add(-1, &a.start).plus(-i64::from(is_strict));
@@ -127,5 +133,18 @@ impl Needs {
         if rate.as_constant().is_none_or(|rate| !(0..MARGIN / MOST_TRIPS).contains(&rate)) {
             self.travel(terms, &Linear::constant(MARGIN), rate);
         }
+    }
+}
+
+/// Of sums that differ by a constant, keeps the least. It must not wrap where the others do not, so
+/// the conditions must keep them all well within twice the [`MARGIN`].
+fn keep_least(sums: &mut Vec<Linear>, sum: Linear) {
+    let is_near = |known: &&mut Linear| {
+        known.multiples == sum.multiples
+            && known.constant.abs_diff(sum.constant) < MOST_TRIPS as u64
+    };
+    match sums.iter_mut().find(is_near) {
+        Some(known) => known.constant = known.constant.min(sum.constant),
+        None => sums.push(sum),
     }
 }

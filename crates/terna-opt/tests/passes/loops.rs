@@ -201,3 +201,100 @@ fn a_load_is_not_hoisted_above_the_check_of_its_index() {
     let result = after("hoist", text);
     assert!(result.find("check") < result.find("load"));
 }
+
+#[test]
+fn a_loop_that_breaks_is_written_out() {
+    let text =
+        NEST.replace("add i, 1:i64\n    jump -> inner", "add i, 3:i64\n    jump -> inner").replace(
+            "    after: i64",
+            "    found: bool = eq bigger, k\n    branch found -> next, on\non:\n    after: i64",
+        );
+    assert!(fires("unroll", &text, false));
+}
+
+const CHECKED: &str = "fn f(data: ptr, n: i64, given: i64) {
+    length: i64 = abs given
+    jump -> head(0:i64, 0:i8)
+head(i: i64, sum: i8):
+    more: bool = lt i, n
+    branch more -> body, done
+body:
+    at: i64 = index.1 i, length
+    p: ptr = offset data, at
+    x: i8 = load p
+    total: i8 = add sum, x
+    store p, total
+    next: i64 = add i, 1:i64
+    jump -> head(next, total)
+done:
+    return sum
+}";
+
+#[test]
+fn a_scalar_loop_makes_its_first_trips_with_no_checks() {
+    assert_snapshot!(after("hurry", CHECKED), @"
+    fn f(v0: ptr, v1: i64, v2: i64) {
+        v3: i64 = abs v2
+        v4: i64 = max v1, 0:i64
+        v5: i64 = umin v4, v3
+        v6: i64 = and v5, -4:i64
+        jump -> b1(0:i64, 0:i8)
+    b1(v7: i64, v8: i8):
+        v9: bool = ne v7, v6
+        branch v9 -> b2, b3(v7, v8)
+    b2:
+        v10: ptr = offset v0, v7
+        v11: i8 = load v10
+        v12: i8 = add v8, v11
+        store v10, v12
+        v13: i64 = add v7, 1:i64
+        v14: ptr = offset v0, v13
+        v15: i8 = load v14
+        v16: i8 = add v12, v15
+        store v14, v16
+        v17: i64 = add v7, 2:i64
+        v18: ptr = offset v0, v17
+        v19: i8 = load v18
+        v20: i8 = add v16, v19
+        store v18, v20
+        v21: i64 = add v7, 3:i64
+        v22: ptr = offset v0, v21
+        v23: i8 = load v22
+        v24: i8 = add v20, v23
+        store v22, v24
+        v25: i64 = add v7, 4:i64
+        jump -> b1(v25, v24)
+    b3(v26: i64, v27: i8):
+        v28: bool = lt v26, v1
+        branch v28 -> b4, b5
+    b4:
+        v29: i64 = index.1 v26, v3
+        v30: ptr = offset v0, v29
+        v31: i8 = load v30
+        v32: i8 = add v27, v31
+        store v30, v32
+        v33: i64 = add v26, 1:i64
+        jump -> b3(v33, v32)
+    b5:
+        return v27
+    }
+    ");
+}
+
+#[test]
+fn indices_that_fall_or_start_below_zero_are_still_checked() {
+    for index in ["sub n, i", "add i, -2:i64", "sub 1:i64, i", "add i, i"] {
+        let text = CHECKED
+            .replace("at: i64 = index.1 i,", &format!("j: i64 = {index}\n at: i64 = index.1 j,"));
+        assert!(fires("hurry", &text, false), "{index}");
+    }
+}
+
+#[test]
+fn a_loop_that_data_may_end_is_not_hurried() {
+    let text = CHECKED.replace(
+        "    store p",
+        "    stop: bool = eq x, 0:i8\n branch stop -> done, on\non:\n store p",
+    );
+    assert!(!fires("hurry", &text, false));
+}

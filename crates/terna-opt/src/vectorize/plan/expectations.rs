@@ -1,6 +1,5 @@
 //! Sorts a trip's exits and checks into those that are forecast and those tested in every lane.
 
-use smallvec::smallvec;
 use terna_expr::Node;
 use terna_ir::Op;
 
@@ -98,14 +97,10 @@ impl Planner<'_> {
             let of_payloads = self.terms.substitute(condition, &mut winner.payloads());
             let preserved =
                 Expectation { when: winner.guard, condition: of_payloads, ..expectation };
-            self.require(
-                step,
-                &Needs {
-                    conditions: smallvec![condition],
-                    limits: Vec::new(),
-                    may_hold_later: true,
-                },
-            );
+            let mut needs = Needs::default();
+            needs.hold(condition);
+            needs.may_hold_later = true;
+            self.require(step, &needs);
             return self.expect(preserved);
         }
         if self.forecast(expectation, moving).is_none() {

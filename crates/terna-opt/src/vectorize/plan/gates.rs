@@ -73,7 +73,7 @@ impl List<'_> {
         let (fewest, trips) = (terms.int(self.fewest), terms.fold(Op::Min, limits));
         let is_enough = trips.map(|trips| terms.op(Op::Le, &[fewest, trips]));
         // The count goes first, since it often implies the rest.
-        for condition in is_enough.into_iter().chain(needs.conditions.iter().copied()) {
+        for condition in is_enough.into_iter().chain(needs.all_conditions(terms)) {
             let is_needless =
                 terms.as_constant(condition) == Some(1) || self.conditions.contains(&condition);
             if !is_needless && (may_load || !terms.reads_memory(condition)) {
