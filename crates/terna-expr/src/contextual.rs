@@ -64,10 +64,9 @@ impl Simplifier {
             }
             _ => None,
         };
-        if let (Some(after), Some(trace)) = (settled, &mut self.trace) {
-            trace.push(("what is assumed decides it", node, after));
-        }
-        settled.unwrap_or(node)
+        let settled = settled.unwrap_or(node);
+        self.note("what is assumed decides it", node, settled);
+        settled
     }
 
     /// Simplifies the top of an arm that the algebra does not handle, where `condition` is `holds`.
@@ -80,9 +79,7 @@ impl Simplifier {
         let refined = self.settle_below(arm, 2);
         self.leave(scope);
         self.trace = trace;
-        if let Some(trace) = self.trace.as_mut().filter(|_| refined != arm) {
-            trace.push(("the condition holds inside an arm", arm, refined));
-        }
+        self.note("the condition holds inside an arm", arm, refined);
         refined
     }
 

@@ -166,6 +166,13 @@ impl Simplifier {
         }
     }
 
+    /// The same for a step from a node that has been built, if it changed anything.
+    pub(crate) fn note(&mut self, name: &'static str, before: Node, after: Node) {
+        if let Some(trace) = self.trace.as_mut().filter(|_| before != after) {
+            trace.push((name, before, after));
+        }
+    }
+
     /// Whether the algebra's usual reading of the node is as unsigned.
     pub(crate) fn is_unsigned(&self, node: Node) -> bool {
         self.text && !self.graph.ty(node).elem.is_signed()

@@ -73,7 +73,7 @@ impl Simplifier {
     }
 
     /// Whether sums and products of this type may be regrouped.
-    fn regroups(&self, ty: Type) -> bool {
+    pub(crate) fn regroups(&self, ty: Type) -> bool {
         ty.is_int() || self.mode.fast_math
     }
 

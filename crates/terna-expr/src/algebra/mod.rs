@@ -69,7 +69,7 @@ impl Id {
 }
 
 /// The integer `scale*base + offset`. Only a constant has a scale of 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Value {
     base: Id,
     scale: i64,
@@ -105,7 +105,7 @@ impl Neg for Value {
 }
 
 /// A condition or its negation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Cond {
     id: Id,
     negated: bool,

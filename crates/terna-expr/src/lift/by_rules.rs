@@ -39,6 +39,7 @@ impl Lifter<'_> {
             self.simplifier.unshift(op, &mut operands).ok_or_else(|| Stop::Error(overflow()))?;
         let built = self.simplifier.build_in_context(op, ty, &mut operands[..count]);
         let built = built.ok_or_else(|| Stop::Error(overflow()))?;
+        let built = self.shortened(built).unwrap_or(built);
         if self.is_applied(built, given_op, given) {
             self.make_room();
             self.scratch.slots[built.index()].settled = epoch;
@@ -53,10 +54,7 @@ impl Lifter<'_> {
             && let Some(holds) = self.simplifier.algebra.decide_where(inner, known)
         {
             let taken = if holds { a } else { b };
-            self.simplifier
-                .trace
-                .iter_mut()
-                .for_each(|trace| trace.push(("the condition holds inside an arm", arm, taken)));
+            self.simplifier.note("the condition holds inside an arm", arm, taken);
             return taken;
         }
         arm

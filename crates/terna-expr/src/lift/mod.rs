@@ -2,6 +2,9 @@
 //! else through the rules.
 
 mod by_rules;
+mod chains;
+
+use rustc_hash::FxHashMap;
 
 use crate::algebra::{Cond, LIMIT, Linear, Value};
 use crate::reading::Reader;
@@ -32,7 +35,15 @@ pub(crate) enum Strategy {
     Proof,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+impl Strategy {
+    /// Whether the pass may do what usually pays, but can break up a term that is used twice.
+    #[inline(always)]
+    fn is_bold(self) -> bool {
+        matches!(self, Strategy::Whole | Strategy::Proof)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Lifted {
     Node(Node),
     Value(Value),
@@ -70,6 +81,8 @@ pub(crate) struct Scratch {
     /// their nodes in any expression, however it shares them.
     is_reusable: bool,
     pending: Vec<(Node, i64)>,
+    /// By a hash of its links in any order, the first chain that has them.
+    chains: FxHashMap<u64, Node>,
 }
 
 pub(crate) struct Lifter<'a> {
@@ -111,6 +124,7 @@ impl Lifter<'_> {
             *self.scratch = Scratch::default();
         }
         self.scratch.epoch += 1;
+        self.scratch.chains.clear();
         self.scratch.is_reusable = self.strategy == Strategy::Whole;
         self.simplifier.lowering.work = 0;
         self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
@@ -156,7 +170,13 @@ impl Lifter<'_> {
                 let slot = &mut self.scratch.slots[node.index()];
                 (slot.epoch, slot.is_open, slot.lifted) = (epoch, weight.is_some(), None);
                 slot.weight = weight.unwrap_or(0);
-                return if slot.is_open { Ok(()) } else { self.operation(node) };
+                if slot.is_open {
+                    return Ok(());
+                }
+                return match self.chain_operator(node) {
+                    Some(op) => self.chain(node, op),
+                    None => self.operation(node),
+                };
             }
             Def::Constant(bits) if ty == INT32 => {
                 Lifted::Value(Value::constant(INT32.elem.signed(bits)))
@@ -183,7 +203,7 @@ impl Lifter<'_> {
 
     #[inline(always)]
     fn weight_if_open(&mut self, node: Node) -> Option<u32> {
-        if !matches!(self.strategy, Strategy::Whole | Strategy::Proof) {
+        if !self.strategy.is_bold() {
             return None;
         }
         let [(a, _), (b, factor)] = linear_operands(&self.simplifier.graph, node, 1)?;
