@@ -425,10 +425,36 @@ impl Algebra {
                 bounds.push(bound);
             }
         }
+        for (a, b) in [(a, b), (b, a)] {
+            for limit in self.limits(a, upper, means.given) {
+                if self.is_at_least(b, 0, means, fuel) {
+                    bounds.extend(self.attempt(|algebra| {
+                        let limit = algebra.intern_sum(limit);
+                        Some(algebra.distribute_product(limit, b))
+                    }));
+                }
+            }
+        }
         bounds.extend(
             sums.and_then(|(a, b)| self.attempt(|algebra| Some(algebra.distribute_product(a, b)))),
         );
         bounds
+    }
+
+    /// Sums of other atoms that are known to be no less than `value` if `upper`, or else no greater.
+    fn limits(&self, value: Value, upper: bool, given: &Given) -> Vec<Linear> {
+        let sign = if upper { 1 } else { -1 };
+        let assumed = self.assumptions.relations(value.base, upper).iter().rev().take(2);
+        let facts = given.facts.iter().map(|fact| &fact.0).chain(assumed);
+        let limit = |&fact: &Value| {
+            let mut limit = self.linear(value);
+            self.add_to(&mut limit, fact, -sign);
+            (limit.factor(value.base) == 0).then_some(limit)
+        };
+        facts
+            .filter(|&&fact| self.len(value) == 1 && self.len(fact) > 1)
+            .filter_map(limit)
+            .collect()
     }
 
     /// Whether an assumption bounds this very sum.

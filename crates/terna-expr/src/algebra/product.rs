@@ -244,11 +244,58 @@ impl Algebra {
         if rest == Value::ZERO {
             return self.is_nonzero(b, given).then_some((whole, rest));
         }
+        let parts = self.divide_small(rest, b, given);
+        let (more, rest) = parts
+            .or_else(|| self.divide_by_factors(rest, b, given))
+            .or_else(|| self.divide_assumed_multiple(rest, b, given))?;
+        Some((self.add(whole, more), rest))
+    }
+
+    /// The same where the quotient is 0 or -1.
+    fn divide_small(&mut self, a: Value, b: Value, given: &Given) -> Option<(Value, Value)> {
         [0, 1].into_iter().find_map(|borrowed| {
-            let rest = self.add(rest, self.affine(b, borrowed, 0));
+            let rest = self.add(a, self.affine(b, borrowed, 0));
             let is_remainder = self.at_most(Value::ZERO, rest, given)
                 && self.at_most(self.shift(rest, 1), b, given);
-            is_remainder.then(|| (self.shift(whole, -borrowed), rest))
+            is_remainder.then_some((Value::constant(-borrowed), rest))
         })
+    }
+
+    /// The same where `b` is a product of positive factors, which divide in turn.
+    fn divide_by_factors(&mut self, a: Value, b: Value, given: &Given) -> Option<(Value, Value)> {
+        let factors = Some(self.factors(b)).filter(|factors| factors.len() > 1)?;
+        if !factors.iter().all(|&factor| self.at_most(Value::constant(1), factor, given)) {
+            return None;
+        }
+        (0..factors.len()).find_map(|index| {
+            let mut others = factors.clone();
+            let first = others.remove(index);
+            let (rows, column) = self.attempt(|algebra| algebra.divide_exactly(a, first, given))?;
+            let others = self.multiply(others);
+            let (quotient, row) = self.divide_exactly(rows, others, given)?;
+            let start = self.product(row, first);
+            Some((quotient, self.add(start, column)))
+        })
+    }
+
+    /// The same but for the division of one term, whose remainder is assumed to be zero.
+    fn divide_assumed_multiple(
+        &mut self,
+        a: Value,
+        b: Value,
+        given: &Given,
+    ) -> Option<(Value, Value)> {
+        if self.assumptions.is_empty() || self.len(a) == 1 && a.offset == 0 {
+            return None;
+        }
+        let sum = self.linear(a);
+        let index = sum.terms.iter().take(MAX_FACTORS).position(|term| {
+            let form = Form::Remainder(Value::of(term.atom), b);
+            self.find(form, self.rank_of(form)).is_some_and(|id| self.value(id) == Value::ZERO)
+        })?;
+        let (term, rest) = (sum.terms[index], self.intern_sum(sum.without(index)));
+        let (borrowed, rest) = self.divide_small(rest, b, given)?;
+        let quotient = self.quotient(Value::of(term.atom), b);
+        Some((self.affine(quotient, term.factor, borrowed.offset), rest))
     }
 }
