@@ -1,6 +1,5 @@
 //! What is recorded of each new atom: its rank, range, stride, cost and sample values.
 
-use super::samples::Sample;
 use super::{Algebra, Cond, Entry, Form, Minima, Points, Samples, Value};
 use crate::facts::{Span, Stride};
 use crate::rank::{Rank, mix};
@@ -67,14 +66,18 @@ impl Algebra {
         entry
     }
 
-    /// Where the form holds, if it is a condition.
+    /// Where the form is known to hold and where to fail, if it is a condition.
     #[inline(always)]
-    fn estimate_truth(&self, form: Form) -> Option<Points> {
+    fn estimate_truth(&self, form: Form) -> Option<[Points; 2]> {
         Some(match form {
-            Form::AtMost(base, limit) => !self[base].samples.above(limit),
-            Form::Equals(base, point) => !self[base].samples.differ(point),
-            Form::And(a, b) => self.truth(a) & self.truth(b),
-            Form::TaggedCond(_, a) => self.truth(a),
+            Form::AtMost(base, limit) => {
+                [self[base].samples.below(limit + 1), self[base].samples.above(limit)]
+            }
+            Form::Equals(base, point) => {
+                [self[base].samples.equal(point), self[base].samples.differ(point)]
+            }
+            Form::And(a, b) => [self.truth(a) & self.truth(b), self.truth(!a) | self.truth(!b)],
+            Form::TaggedCond(_, a) => [self.truth(a), self.truth(!a)],
             _ => return None,
         })
     }
@@ -112,23 +115,23 @@ impl Algebra {
                 (range, stride(a).times(stride(b)), samples(a).zip(&samples(b), |a, b| a * b))
             }
             Form::Quotient(a, b) => {
-                let quotient = |a: Sample, b: Sample| {
-                    (a as i64).checked_div_euclid(b as i64).unwrap_or(0) as Sample
-                };
-                (span(a).divide(span(b)), Stride::ANY, samples(a).zip(&samples(b), quotient))
+                let quotient = samples(a).zip_exactly(&samples(b), i64::checked_div_euclid);
+                (span(a).divide(span(b)), Stride::ANY, quotient)
             }
             Form::Remainder(a, b) => {
-                let remainder = |a: Sample, b: Sample| {
-                    (a as i64).checked_rem_euclid(b as i64).unwrap_or(0) as Sample
-                };
-                (span(a).remainder(span(b)), Stride::ANY, samples(a).zip(&samples(b), remainder))
+                let remainder = samples(a).zip_exactly(&samples(b), i64::checked_rem_euclid);
+                (span(a).remainder(span(b)), Stride::ANY, remainder)
             }
             Form::Select(cond, a, b) => {
                 let range = self.span_where(a, cond).union(self.span_where(b, !cond));
                 (
                     range,
                     stride(a).union(stride(b)),
-                    Samples::select(self.truth(cond), &samples(a), &samples(b)),
+                    Samples::select(
+                        [self.truth(cond), self.truth(!cond)],
+                        &samples(a),
+                        &samples(b),
+                    ),
                 )
             }
             Form::Tagged(_, a) => (span(a), stride(a), samples(a)),

@@ -75,8 +75,8 @@ impl Algebra {
             }
             (Form::Equals(base, point), false) => {
                 let zero = self.shift(Value::of(base), -point);
-                given.facts.push((zero, !self[base].samples.above(point)));
-                given.facts.push((-zero, !self[base].samples.below(point)));
+                given.facts.push((zero, self[base].samples.below(point + 1)));
+                given.facts.push((-zero, self[base].samples.above(point - 1)));
             }
             _ => given.excluded |= !self.truth(cond),
         }
@@ -127,8 +127,8 @@ impl Algebra {
     }
 
     pub(super) fn decide_given(&mut self, cond: Cond, given: &Given) -> Option<bool> {
-        let (truth, witnesses) = (self.truth(cond), self.witnesses(given));
-        let possible = |holds: &bool| witnesses & if *holds { !truth } else { truth } == 0;
+        let (against, witnesses) = ([self.truth(cond), self.truth(!cond)], self.witnesses(given));
+        let possible = |holds: &bool| witnesses & against[usize::from(*holds)] == 0;
         [true, false]
             .into_iter()
             .filter(possible)

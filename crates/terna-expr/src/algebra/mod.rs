@@ -181,8 +181,8 @@ pub(crate) struct Entry {
     /// A bit for each unknown in it, chosen by hash. What shares no bit cannot combine with it.
     unknowns: u64,
     minima: Minima,
-    /// Where a condition holds.
-    truth: Points,
+    /// Where a condition is known to hold, and where to fail.
+    truth: [Points; 2],
     /// 0 or 1 for a condition.
     span: Span,
     stride: Stride,
@@ -204,7 +204,7 @@ impl Entry {
             settled: false,
             unknowns: 0,
             minima: Minima::NONE,
-            truth: 0,
+            truth: [0, Points::MAX],
             span: Span::new(0, 1),
             stride: Stride::ANY,
             samples: Samples::splat(0),
@@ -412,10 +412,10 @@ impl Algebra {
         self.samples(shifted).plus(&self[b.base].samples, -b.scale)
     }
 
-    /// The sample points at which `cond` holds.
+    /// The sample points at which `cond` is known to hold.
     #[inline]
     pub fn truth(&self, cond: Cond) -> Points {
-        if cond.negated { !self[cond.id].truth } else { self[cond.id].truth }
+        self[cond.id].truth[usize::from(cond.negated)]
     }
 
     #[inline]
@@ -501,13 +501,14 @@ impl Algebra {
         }
         let seed = mix(rank.hash(), 0);
         let samples = Samples::draw(seed, span, stride);
+        let holds = if let Form::Flag(_) = form { samples.above(0) } else { 0 };
         self.push_atom(Entry {
             cost,
             lanes: ty.lanes,
             bits: ty.bits() as u8,
             settled: true,
             unknowns: 1 << (seed >> 58),
-            truth: if let Form::Flag(_) = form { samples.above(0) } else { 0 },
+            truth: [holds, !holds],
             span,
             stride,
             samples,

@@ -9,7 +9,7 @@ use std::array;
 use crate::facts::{Span, Stride};
 use crate::rank::mix;
 
-pub(super) type Sample = f32;
+type Sample = f32;
 
 /// A set of sample points. Each has two bits, since with one the tests do not compile to vectors.
 pub(crate) type Points = u32;
@@ -82,9 +82,13 @@ impl Samples {
         }))
     }
 
+    /// `a` where a condition holds, `b` where it fails, and NaN where neither is known.
     #[inline]
-    pub fn select(points: Points, a: &Samples, b: &Samples) -> Samples {
-        Samples(array::from_fn(|i| if points & 3 << (2 * i) != 0 { a.0[i] } else { b.0[i] }))
+    pub fn select([holds, fails]: [Points; 2], a: &Samples, b: &Samples) -> Samples {
+        Samples(array::from_fn(|i| {
+            let otherwise = if fails & 3 << (2 * i) != 0 { b.0[i] } else { Sample::NAN };
+            if holds & 3 << (2 * i) != 0 { a.0[i] } else { otherwise }
+        }))
     }
 
     /// The value at the point that has this bit.
@@ -99,6 +103,15 @@ impl Samples {
             *a = f(*a, b);
         }
         result
+    }
+
+    /// Applies an operation on integers, which gives 0 where it has no result.
+    #[inline(always)]
+    pub fn zip_exactly(&self, other: &Samples, f: impl Fn(i64, i64) -> Option<i64>) -> Samples {
+        self.zip(other, |a, b| match a.abs() <= EXACT && b.abs() <= EXACT {
+            true => f(a as i64, b as i64).unwrap_or(0) as Sample,
+            false => Sample::NAN,
+        })
     }
 
     /// `self + other*factor`
@@ -143,6 +156,11 @@ impl Samples {
     #[inline(always)]
     pub fn below(&self, limit: i64) -> Points {
         self.points(|value| value < limit as Sample)
+    }
+
+    #[inline(always)]
+    pub fn equal(&self, other: i64) -> Points {
+        self.points(|value| value == other as Sample)
     }
 
     /// The points at which the value is known not to be `other`.
