@@ -104,11 +104,8 @@ impl Algebra {
             (Form::And(a, b), false) => self.learn(a).and_then(|()| self.learn(b)),
             (Form::TaggedCond(_, inner), negated) => self.learn(inner.is(!negated)),
             (Form::Equals(base, point), false) => {
-                if let Form::Mod(a, divisor) = self[base].form
-                    && a.scale.abs() == 1
-                {
-                    let stride = Stride::new(divisor, point - a.offset).scale(a.scale);
-                    self.narrow(a.base, Span::ALL, stride, &mut fuel)?;
+                if let Some((aligned, stride)) = self.congruence(cond) {
+                    self.narrow(aligned, Span::ALL, stride, &mut fuel)?;
                 }
                 let zero = self.shift(Value::of(base), -point);
                 self.learn_inequality(zero, &mut fuel)

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Cond, Form, Id, Points, Value};
-use crate::facts::Span;
+use super::{Algebra, Cond, Form, Id, Points, Term, Value};
+use crate::facts::{Span, Stride};
 
 /// Further conditions are ignored.
 const MAX_GIVEN: usize = 6;
@@ -20,13 +20,15 @@ pub(super) struct Given {
     /// Those at which a condition that is not among the facts fails.
     excluded: Points,
     unknowns: u64,
+    /// An atom that refinement replaces, and the value that it equals.
+    replaced: Option<(Id, Value)>,
 }
 
 impl Default for Given {
     #[inline(always)]
     fn default() -> Given {
         let (conds, facts) = Default::default();
-        Given { conds, facts, points: Points::MAX, excluded: 0, unknowns: 0 }
+        Given { conds, facts, points: Points::MAX, excluded: 0, unknowns: 0, replaced: None }
     }
 }
 
@@ -176,7 +178,51 @@ impl Algebra {
 
     /// A value that equals `value` where `given` holds, and is simpler if possible.
     pub(super) fn refine(&mut self, value: Value, given: &Given) -> Value {
-        self.refine_value(value, given, &mut { REACH })
+        let mut best = self.refine_value(value, given, &mut { REACH });
+        for &cond in given.conds.iter().filter(|cond| !cond.negated) {
+            let (Form::Equals(base, point), 1) = (self[cond.id].form, self[cond.id].lanes) else {
+                continue;
+            };
+            for index in 0..self.terms(base).len().min(3) {
+                let Term { atom, factor, .. } = self.terms(base)[index];
+                if factor.abs() != 1 || self[atom].unknowns & !self[best.base].unknowns != 0 {
+                    continue;
+                }
+                let rest = self.linear(Value::of(base)).without(index).plus(-point);
+                let replaced = Some((atom, self.intern_sum(self.scaled(&rest, -factor))));
+                let equation = &Given { replaced, ..self.also(given, cond) };
+                let candidate = self.refine_value(best, equation, &mut { REACH });
+                if self.cost(candidate) < self.cost(best) {
+                    best = candidate;
+                }
+            }
+        }
+        best
+    }
+
+    /// A cheaper value that equals `value` where `known` holds.
+    pub fn cheaper_where(&mut self, value: Value, known: Cond) -> Option<Value> {
+        self.begin();
+        let refined = self.refine(value, &self.given(known));
+        (self.cost(refined) < self.cost(value) && !self.overflowed()).then_some(refined)
+    }
+
+    /// `value % divisor`, if a given equation on a remainder decides it.
+    fn residue_given(&self, value: Value, divisor: i64, given: &Given) -> Option<i64> {
+        given.conds.iter().find_map(|&cond| {
+            let (_, stride) = self.congruence(cond).filter(|known| known.0 == value.base)?;
+            stride.affine(value.scale, value.offset).residue(divisor)
+        })
+    }
+
+    /// The stride that `cond` gives an atom or sum, if it is an equation on its remainder.
+    pub(super) fn congruence(&self, cond: Cond) -> Option<(Id, Stride)> {
+        let (Form::Equals(base, point), false) = (self[cond.id].form, cond.negated) else {
+            return None;
+        };
+        let Form::Mod(a, divisor) = self[base].form else { return None };
+        (a.scale.abs() == 1)
+            .then(|| (a.base, Stride::new(divisor, point - a.offset).scale(a.scale)))
     }
 
     /// The same for a condition.
@@ -197,18 +243,28 @@ impl Algebra {
         let mut changed = None;
         for index in 0..self.len(value).min(8) {
             let term = self.terms(value.base)[index];
-            if term.rank.depth() == 0 || *reach == 0 {
+            if term.rank.depth() == 0 && given.replaced.is_none() || *reach == 0 {
                 break;
             }
             if !self.bears_on(given, term.atom) {
                 continue;
             }
             *reach -= 1;
-            if let Some(refined) = self.refine_atom(self[term.atom].form, given, reach) {
+            let factor = self.product_of(term.factor, value.scale);
+            let refined = match (self[term.atom].form, given.replaced) {
+                (_, Some((atom, equal))) if atom == term.atom => Some((equal, factor)),
+                (Form::Div(a, divisor), _)
+                    if let Some(residue) = self.residue_given(a, divisor, given)
+                        && factor % divisor == 0 =>
+                {
+                    Some((self.shift(a, -residue), factor / divisor))
+                }
+                (form, _) => self.refine_atom(form, given, reach).map(|refined| (refined, factor)),
+            };
+            if let Some((refined, multiple)) = refined {
                 let sum = changed.get_or_insert_with(|| self.linear(value));
-                let factor = self.affine(Value::constant(term.factor), value.scale, 0).offset;
                 self.add_to(sum, Value::of(term.atom), -factor);
-                self.add_to(sum, refined, factor);
+                self.add_to(sum, refined, multiple);
             }
         }
         changed.map_or(value, |sum| self.sum(sum))
@@ -234,6 +290,9 @@ impl Algebra {
                     Some(self.select(refined, a, b))
                 }
             },
+            Form::Mod(a, divisor) if let Some(residue) = self.residue_given(a, divisor, given) => {
+                Some(Value::constant(residue))
+            }
             Form::Div(a, divisor) | Form::Mod(a, divisor) => {
                 let is_div = matches!(form, Form::Div(..));
                 match self

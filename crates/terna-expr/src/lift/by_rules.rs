@@ -1,13 +1,13 @@
 //! The operations that the algebra does not take, which are rebuilt through the rules.
 
 use super::{Lifted, Lifter, Stop};
-use crate::algebra::Cond;
 use crate::text::{TypeName, shown_operands};
 use crate::{Error, ErrorKind, Node, Op, Type};
 
 impl Lifter<'_> {
     #[inline(never)]
     pub(super) fn operation_by_rules(&mut self, node: Node, ty: Type) -> Result<(), Stop> {
+        self.scratch.has_used_rules = true;
         self.scratch.slots[node.index()].lifted = Some(self.by_rules(node, ty)?);
         Ok(())
     }
@@ -19,8 +19,11 @@ impl Lifter<'_> {
         if op == Op::Select
             && let Lifted::Cond(cond) = self.lifted(operands[0])
         {
-            operands[1] = self.taken_arm(operands[1], cond);
-            operands[2] = self.taken_arm(operands[2], !cond);
+            for (arm, known) in operands[1..].iter_mut().zip([cond, !cond]) {
+                let taken = self.taken_arm(*arm, known).unwrap_or(*arm);
+                self.simplifier.note("the condition holds inside an arm", *arm, taken);
+                *arm = taken;
+            }
         }
         for operand in &mut operands[..shown] {
             self.finish(*operand)?;
@@ -45,19 +48,6 @@ impl Lifter<'_> {
             self.scratch.slots[built.index()].settled = epoch;
         }
         Ok(Lifted::Node(built))
-    }
-
-    /// What is left of a select's arm where `known` holds, if the arm is a select too.
-    fn taken_arm(&mut self, arm: Node, known: Cond) -> Node {
-        if let Some((Op::Select, [inner, a, b])) = self.simplifier.graph.parts(arm)
-            && let Lifted::Cond(inner) = self.lifted(inner)
-            && let Some(holds) = self.simplifier.algebra.decide_where(inner, known)
-        {
-            let taken = if holds { a } else { b };
-            self.simplifier.note("the condition holds inside an arm", arm, taken);
-            return taken;
-        }
-        arm
     }
 
     /// Whether the node is just this operation, with its operands in any order that is allowed.

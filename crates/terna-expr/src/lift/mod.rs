@@ -1,6 +1,7 @@
 //! One pass over an expression: exact integers and conditions go through the algebra, and all
 //! else through the rules.
 
+mod arms;
 mod by_rules;
 mod chains;
 
@@ -80,6 +81,8 @@ pub(crate) struct Scratch {
     /// Whether the slots hold what a pass that trusts the algebra with everything would make of
     /// their nodes in any expression, however it shares them.
     is_reusable: bool,
+    /// Whether any operation has gone through the rules.
+    has_used_rules: bool,
     pending: Vec<(Node, i64)>,
     /// By a hash of its links in any order, the first chain that has them.
     chains: FxHashMap<u64, Node>,
@@ -125,6 +128,7 @@ impl Lifter<'_> {
         }
         self.scratch.epoch += 1;
         self.scratch.chains.clear();
+        self.scratch.has_used_rules = false;
         self.scratch.is_reusable = self.strategy == Strategy::Whole;
         self.simplifier.lowering.work = 0;
         self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
@@ -234,6 +238,13 @@ impl Lifter<'_> {
 
     fn operation(&mut self, node: Node) -> Result<(), Stop> {
         let ty = self.simplifier.graph.ty(node);
+        if self.scratch.has_used_rules
+            && self.simplifier.graph.op_or_add(node) == Op::Select
+            && let Some(refined) = self.with_refined_arms(node)
+        {
+            self.scratch.slots[node.index()].lifted = Some(Lifted::Node(refined));
+            return Ok(());
+        }
         self.simplifier.algebra.begin();
         let uses_algebra = self.strategy != Strategy::Rules;
         let (lifted, depth, terms) = if uses_algebra
