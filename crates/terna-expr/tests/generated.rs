@@ -108,8 +108,7 @@ fn answers_agree_with_the_evaluator() {
     for seed in scale::seeds(1000) {
         let mut generator =
             if seed % 5 < 2 { Generator::linear(seed) } else { Generator::general(seed) };
-        let assumption =
-            if seed % 3 == 0 { generator.term(BOOL, 2).to_string() } else { "true".into() };
+        let assumption = if seed % 3 == 0 { generator.assumption() } else { "true".into() };
         let assumption: Expr = assumption.parse().unwrap();
         let ty = generator.any_type();
         let mut term = generator.term(ty, 2 + seed as u32 % 4);
@@ -210,8 +209,7 @@ fn answers_agree_with_z3() {
     let (mut conditions, mut unknown) = (0, 0);
     for seed in scale::seeds(200) {
         let mut generator = Generator::linear(seed);
-        let assumption =
-            if seed % 3 == 0 { generator.term(BOOL, 2).to_string() } else { "true".into() };
+        let assumption = if seed % 3 == 0 { generator.assumption() } else { "true".into() };
         let assumption: Expr = assumption.parse().unwrap();
         let expr: Expr =
             generator.term([INT, BOOL][seed as usize % 2], 4).to_string().parse().unwrap();

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Cond, Form, Id, Points, Term, Value};
+use super::{Algebra, Cond, Entry, Form, Id, Points, Value};
 use crate::facts::{Span, Stride};
 
 /// Further conditions are ignored.
@@ -20,15 +20,13 @@ pub(super) struct Given {
     /// Those at which a condition that is not among the facts fails.
     excluded: Points,
     unknowns: u64,
-    /// An atom that refinement replaces, and the value that it equals.
-    replaced: Option<(Id, Value)>,
 }
 
 impl Default for Given {
     #[inline(always)]
     fn default() -> Given {
         let (conds, facts) = Default::default();
-        Given { conds, facts, points: Points::MAX, excluded: 0, unknowns: 0, replaced: None }
+        Given { conds, facts, points: Points::MAX, excluded: 0, unknowns: 0 }
     }
 }
 
@@ -178,26 +176,34 @@ impl Algebra {
 
     /// A value that equals `value` where `given` holds, and is simpler if possible.
     pub(super) fn refine(&mut self, value: Value, given: &Given) -> Value {
-        let mut best = self.refine_value(value, given, &mut { REACH });
-        for &cond in given.conds.iter().filter(|cond| !cond.negated) {
-            let (Form::Equals(base, point), 1) = (self[cond.id].form, self[cond.id].lanes) else {
-                continue;
-            };
-            for index in 0..self.terms(base).len().min(3) {
-                let Term { atom, factor, .. } = self.terms(base)[index];
-                if factor.abs() != 1 || self[atom].unknowns & !self[best.base].unknowns != 0 {
-                    continue;
-                }
-                let rest = self.linear(Value::of(base)).without(index).plus(-point);
-                let replaced = Some((atom, self.intern_sum(self.scaled(&rest, -factor))));
-                let equation = &Given { replaced, ..self.also(given, cond) };
-                let candidate = self.refine_value(best, equation, &mut { REACH });
-                if self.cost(candidate) < self.cost(best) {
-                    best = candidate;
-                }
-            }
+        let refined = self.refine_value(value, given, &mut { REACH });
+        given.conds.iter().fold(refined, |value, &cond| self.using_equation(value, cond))
+    }
+
+    /// The value plus whichever multiple of an equation makes it cheapest.
+    fn using_equation(&mut self, value: Value, cond: Cond) -> Value {
+        let Entry { form: Form::Equals(base, point), lanes: 1, .. } = self[cond.id] else {
+            return value;
+        };
+        if cond.negated
+            || self.len(value) < 2
+            || self[base].unknowns & self[value.base].unknowns == 0
+        {
+            return value;
         }
-        best
+        let sum = self.linear(value);
+        let candidates = self.terms(base).iter().take(MAX_GIVEN).map(|term| {
+            let mut shorter = sum.clone();
+            self.add_to(
+                &mut shorter,
+                self.shift(Value::of(base), -point),
+                -sum.factor(term.atom) / term.factor,
+            );
+            shorter
+        });
+        let best = candidates.min_by_key(|candidate| self.linear_cost(candidate));
+        best.filter(|best| self.linear_cost(best) < self.linear_cost(&sum))
+            .map_or(value, |best| self.sum(best))
     }
 
     /// A cheaper value that equals `value` where `known` holds.
@@ -243,7 +249,7 @@ impl Algebra {
         let mut changed = None;
         for index in 0..self.len(value).min(8) {
             let term = self.terms(value.base)[index];
-            if term.rank.depth() == 0 && given.replaced.is_none() || *reach == 0 {
+            if term.rank.depth() == 0 || *reach == 0 {
                 break;
             }
             if !self.bears_on(given, term.atom) {
@@ -251,15 +257,14 @@ impl Algebra {
             }
             *reach -= 1;
             let factor = self.product_of(term.factor, value.scale);
-            let refined = match (self[term.atom].form, given.replaced) {
-                (_, Some((atom, equal))) if atom == term.atom => Some((equal, factor)),
-                (Form::Div(a, divisor), _)
+            let refined = match self[term.atom].form {
+                Form::Div(a, divisor)
                     if let Some(residue) = self.residue_given(a, divisor, given)
                         && factor % divisor == 0 =>
                 {
                     Some((self.shift(a, -residue), factor / divisor))
                 }
-                (form, _) => self.refine_atom(form, given, reach).map(|refined| (refined, factor)),
+                form => self.refine_atom(form, given, reach).map(|refined| (refined, factor)),
             };
             if let Some((refined, multiple)) = refined {
                 let sum = changed.get_or_insert_with(|| self.linear(value));

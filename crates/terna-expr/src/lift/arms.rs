@@ -1,7 +1,7 @@
 //! Carries a select's condition into the parts of its arms that the algebra does not see, such as
 //! the operand of a cast.
 
-use super::{Lifted, Lifter, Strategy};
+use super::{Lifted, Lifter, Stop, Strategy};
 use crate::algebra::Cond;
 use crate::{Node, Op};
 
@@ -9,15 +9,29 @@ use crate::{Node, Op};
 const REACH: u32 = 16;
 
 impl Lifter<'_> {
-    /// The select with simpler arms, which the next pass tidies.
+    /// Whether a condition could simplify the top of a finished node.
+    #[inline]
+    pub(super) fn may_be_refined(&self, node: Node) -> bool {
+        let parts = self.simplifier.graph.parts(node);
+        parts.is_some_and(|(op, _)| {
+            op == Op::Select || !matches!(self.lifted(node), Lifted::Node(_))
+        })
+    }
+
+    /// Lifts a select. If that changes its arms, the next pass tidies them.
     #[inline(never)]
-    pub(super) fn with_refined_arms(&mut self, select: Node) -> Option<Node> {
+    pub(super) fn select(&mut self, node: Node) -> Result<(), Stop> {
+        let Some(refined) = self.with_refined_arms(node) else { return self.operation(node) };
+        self.scratch.slots[node.index()].lifted = Some(Lifted::Node(refined));
+        Ok(())
+    }
+
+    fn with_refined_arms(&mut self, select: Node) -> Option<Node> {
         let (_, [condition, a, b]) = self.simplifier.graph.parts(select)?;
-        if self.strategy != Strategy::Whole {
+        if self.strategy != Strategy::Whole || self.cond_of(condition).as_constant().is_some() {
             return None;
         }
         let (cond, ty) = (self.cond_of(condition), self.simplifier.graph.ty(select));
-        cond.as_constant().is_none().then_some(())?;
         let [p, q] = [(a, cond), (b, !cond)].map(|(arm, known)| {
             let refined = self.refine_operands(arm, known, false, &mut { REACH });
             self.simplifier.note("the condition holds inside an arm", arm, refined);
@@ -41,6 +55,9 @@ impl Lifter<'_> {
         let (ty, operands) = (graph.ty(node), &mut operands[..graph.operands(node).len()]);
         let hides = matches!(self.scratch.slots[node.index()].lifted, Some(Lifted::Node(_)));
         for operand in operands.iter_mut() {
+            if self.simplifier.graph.operands(*operand).is_empty() {
+                continue;
+            }
             let refined = if is_hidden || hides { self.refine(*operand, known) } else { None };
             *operand = refined.unwrap_or_else(|| {
                 self.refine_operands(*operand, known, is_hidden || hides, reach)
@@ -53,7 +70,6 @@ impl Lifter<'_> {
     }
 
     fn refine(&mut self, node: Node, known: Cond) -> Option<Node> {
-        self.simplifier.graph.parts(node)?;
         let refined = match self.scratch.slots[node.index()].lifted? {
             Lifted::Value(value) => {
                 Lifted::Value(self.simplifier.algebra.cheaper_where(value, known)?)

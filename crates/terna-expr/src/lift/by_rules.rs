@@ -7,7 +7,6 @@ use crate::{Error, ErrorKind, Node, Op, Type};
 impl Lifter<'_> {
     #[inline(never)]
     pub(super) fn operation_by_rules(&mut self, node: Node, ty: Type) -> Result<(), Stop> {
-        self.scratch.has_used_rules = true;
         self.scratch.slots[node.index()].lifted = Some(self.by_rules(node, ty)?);
         Ok(())
     }
@@ -25,8 +24,11 @@ impl Lifter<'_> {
                 *arm = taken;
             }
         }
+        let hides =
+            !self.scratch.hides_terms && op.is_lanewise() && (op != Op::Select || ty.is_bool());
         for operand in &mut operands[..shown] {
             self.finish(*operand)?;
+            self.scratch.hides_terms |= hides && self.may_be_refined(*operand);
             *operand = self.node_for(*operand, self.lifted(*operand))?;
         }
         let epoch = self.scratch.epoch;
@@ -42,7 +44,6 @@ impl Lifter<'_> {
             self.simplifier.unshift(op, &mut operands).ok_or_else(|| Stop::Error(overflow()))?;
         let built = self.simplifier.build_in_context(op, ty, &mut operands[..count]);
         let built = built.ok_or_else(|| Stop::Error(overflow()))?;
-        let built = self.shortened(built).unwrap_or(built);
         if self.is_applied(built, given_op, given) {
             self.make_room();
             self.scratch.slots[built.index()].settled = epoch;

@@ -81,11 +81,13 @@ pub(crate) struct Scratch {
     /// Whether the slots hold what a pass that trusts the algebra with everything would make of
     /// their nodes in any expression, however it shares them.
     is_reusable: bool,
-    /// Whether any operation has gone through the rules.
-    has_used_rules: bool,
+    /// Whether the rules have had an operand that a condition could simplify.
+    hides_terms: bool,
     pending: Vec<(Node, i64)>,
     /// By a hash of its links in any order, the first chain that has them.
     chains: FxHashMap<u64, Node>,
+    /// By node, for the chains that have been lifted.
+    digests: Vec<chains::Digest>,
 }
 
 pub(crate) struct Lifter<'a> {
@@ -128,7 +130,7 @@ impl Lifter<'_> {
         }
         self.scratch.epoch += 1;
         self.scratch.chains.clear();
-        self.scratch.has_used_rules = false;
+        self.scratch.hides_terms = false;
         self.scratch.is_reusable = self.strategy == Strategy::Whole;
         self.simplifier.lowering.work = 0;
         self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
@@ -169,17 +171,16 @@ impl Lifter<'_> {
         let graph = &self.simplifier.graph;
         let (ty, epoch) = (graph.ty(node), self.scratch.epoch);
         let lifted = match graph.def(node) {
-            Def::Apply(..) => {
+            Def::Apply(op, _) => {
                 let weight = self.weight_if_open(node);
                 let slot = &mut self.scratch.slots[node.index()];
                 (slot.epoch, slot.is_open, slot.lifted) = (epoch, weight.is_some(), None);
                 slot.weight = weight.unwrap_or(0);
-                if slot.is_open {
-                    return Ok(());
-                }
-                return match self.chain_operator(node) {
-                    Some(op) => self.chain(node, op),
-                    None => self.operation(node),
+                return match op {
+                    _ if slot.is_open => Ok(()),
+                    Op::Select if self.scratch.hides_terms => self.select(node),
+                    _ if let Some(op) = self.chain_operator(node, op, ty) => self.chain(node, op),
+                    _ => self.operation(node),
                 };
             }
             Def::Constant(bits) if ty == INT32 => {
@@ -195,14 +196,25 @@ impl Lifter<'_> {
 
     fn variable(&mut self, node: Node, ty: Type) -> Lifted {
         if ty.is_exact() && self.strategy != Strategy::Rules {
-            return Lifted::Value(self.simplifier.leaf(node, false));
+            let value = self.simplifier.leaf(node, false);
+            if let Some(constant) = value.as_constant() {
+                self.known_variable(node, constant as u64);
+            }
+            return Lifted::Value(value);
         }
         if self.simplifier.algebra.has_assumptions()
             && let Some(bits) = self.simplifier.facts(node).as_constant()
         {
-            return Lifted::Node(self.simplifier.graph.constant(ty, bits));
+            return Lifted::Node(self.known_variable(node, bits));
         }
         Lifted::Node(node)
+    }
+
+    #[cold]
+    fn known_variable(&mut self, node: Node, bits: u64) -> Node {
+        let constant = self.simplifier.graph.constant(self.simplifier.graph.ty(node), bits);
+        self.simplifier.note("what is assumed decides it", node, constant);
+        constant
     }
 
     #[inline(always)]
@@ -238,13 +250,6 @@ impl Lifter<'_> {
 
     fn operation(&mut self, node: Node) -> Result<(), Stop> {
         let ty = self.simplifier.graph.ty(node);
-        if self.scratch.has_used_rules
-            && self.simplifier.graph.op_or_add(node) == Op::Select
-            && let Some(refined) = self.with_refined_arms(node)
-        {
-            self.scratch.slots[node.index()].lifted = Some(Lifted::Node(refined));
-            return Ok(());
-        }
         self.simplifier.algebra.begin();
         let uses_algebra = self.strategy != Strategy::Rules;
         let (lifted, depth, terms) = if uses_algebra

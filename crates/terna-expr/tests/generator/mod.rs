@@ -163,6 +163,9 @@ impl Generator {
             }
             _ => {}
         }
+        if depth > 1 && self.rng.u8(..16) == 0 {
+            return self.reordered_chains(ty, depth - 2);
+        }
         let (template, types) = self.shape(ty);
         let operands = types.into_iter().map(|operand| match operand {
             Some(ty) => self.term(ty, depth - 1),
@@ -171,6 +174,38 @@ impl Generator {
         let term = Term { ty, template, operands: operands.collect() };
         self.earlier.push(term.clone());
         term
+    }
+
+    /// An operation on two chains that have the same links, or nearly, in different orders.
+    fn reordered_chains(&mut self, ty: Type, depth: u32) -> Term {
+        let joins: &[_] = match ty.elem {
+            "uint1" => &["(@ && @)", "(@ || @)", "(@ == @)"],
+            _ if self.is_linear => &["(@ - @)", "min(@, @)", "max(@, @)"],
+            elem if elem.starts_with('f') => &["(@ - @)", "(@ + @)", "(@*@)", "min(@, @)"],
+            _ => &["(@ - @)", "(@ + @)", "(@*@)", "min(@, @)", "max(@, @)", "(@ & @)", "(@ ^ @)"],
+        };
+        let join =
+            |template: &str, a, b| Term { ty, template: template.into(), operands: vec![a, b] };
+        let (inner, outer) = (self.pick(joins), self.pick(joins));
+        let mut links: Vec<_> = (0..4).map(|_| self.term(ty, depth.min(1))).collect();
+        let [a, b] = [(); 2].map(|()| {
+            self.rng.shuffle(&mut links);
+            let links = links.iter().take(self.pick(&[1, 3, 4, 4, 4])).cloned();
+            links.reduce(|chain, link| join(inner, chain, link)).unwrap()
+        });
+        join(outer, a, b)
+    }
+
+    /// A condition to assume, which is often of a kind that index arithmetic has.
+    pub fn assumption(&mut self) -> String {
+        let linear = ["x == y", "x == y*2 && z == w", "x + 1 == z", "x % 4 == 0"];
+        let tiled =
+            ["y > 0 && x < z/y", "y > 0 && x % y == 0", "0 <= x && x < y && 0 <= z && z < w"];
+        match self.rng.u8(..6) {
+            0 => self.pick(&linear).into(),
+            1 if !self.is_linear => self.pick(&tiled).into(),
+            _ => self.term(BOOL, 2).to_string(),
+        }
     }
 
     /// A template and its operands' types, where `None` is a constant.
@@ -212,6 +247,7 @@ impl Generator {
                 "absd" => return (format!("{ty}(absd(@, @))"), vec![same; 2]),
                 template => (template, vec![same; template.matches('@').count()]),
             },
+            15 if !self.is_linear && !is_float && self.rng.bool() => ("(@ & @)", vec![same, None]),
             13..15 if !self.is_linear => {
                 (self.pick(&["(@*@)", "(@*@)", "(@/@)", "(@ % @)"]), vec![same; 2])
             }
