@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::algebra::{Cond, Outcome};
+use crate::equations::equations;
 use crate::lift::{Lifted, Lifter, Scratch, Stop, Strategy};
 use crate::text::{Variables, export, load};
 use crate::walk::Walk;
@@ -39,12 +40,13 @@ pub struct Context {
     scratch: Scratch,
     pub(crate) assumptions: Vec<Assumption>,
     /// By variable, the assumptions that mention it.
-    mentions: FxHashMap<Node, Vec<usize>>,
+    pub(crate) mentions: FxHashMap<Node, Vec<usize>>,
 }
 
 pub(crate) struct Assumption {
     pub node: Node,
     pub cond: Cond,
+    pub equations: Vec<[Node; 2]>,
     variables: Vec<Node>,
 }
 
@@ -149,7 +151,7 @@ impl Context {
     fn simplify_once(&mut self, expr: &Expr) -> Result<(Expr, bool), Error> {
         self.scoped(|context| {
             let root = context.load(expr, false)?;
-            context.simplify_node(root)?;
+            context.simplify_with_equations(root)?;
             let result = context.export();
             // Text lists the vectors that are joined. Read back, they are grouped afresh, which may
             // bring together two that merge.
@@ -169,7 +171,7 @@ impl Context {
             let root = context.load(expr, false)?;
             (context.simplifier.trace, context.simplifier.algebra.notes) =
                 (Some(Vec::new()), Some(Vec::new()));
-            let outcome = context.simplify_node(root);
+            let outcome = context.simplify_with_equations(root);
             context.simplifier.algebra.notes = None;
             let steps = context.simplifier.trace.take().unwrap_or_default();
             let mut show = |node| {
@@ -227,13 +229,13 @@ impl Context {
         }
     }
 
-    fn measure(&mut self, root: Node) -> usize {
+    pub(crate) fn measure(&mut self, root: Node) -> usize {
         self.walk.run(&self.simplifier.graph, root);
         self.walk.size(&self.simplifier.graph)
     }
 
     /// Repeats passes until one changes nothing, and leaves the result as the last walk.
-    fn simplify_node(&mut self, mut root: Node) -> Result<(), Error> {
+    pub(crate) fn simplify_node(&mut self, mut root: Node) -> Result<Node, Error> {
         let ty = self.simplifier.graph.ty(root);
         let mut size = self.measure(root);
         let mut seen = SmallVec::<[Node; 4]>::new();
@@ -243,7 +245,8 @@ impl Context {
                 // Whichever member of a cycle is given, the same one is given back.
                 let first =
                     seen[start..].iter().min_by_key(|&&member| self.simplifier.graph.rank(member));
-                self.measure(first.copied().unwrap_or(root));
+                root = first.copied().unwrap_or(root);
+                self.measure(root);
                 break;
             }
             seen.push(root);
@@ -274,7 +277,7 @@ impl Context {
             }
             break;
         }
-        Ok(())
+        Ok(root)
     }
 
     /// The expression for the solver, with as much of it looked into as possible.
@@ -371,7 +374,8 @@ impl Context {
         for &variable in &variables {
             self.mentions.entry(variable).or_default().push(self.assumptions.len());
         }
-        self.assumptions.push(Assumption { node, cond, variables });
+        let equations = equations(&self.simplifier.graph, node);
+        self.assumptions.push(Assumption { node, cond, equations, variables });
         self.variables.keep();
         Ok(())
     }

@@ -62,6 +62,11 @@ impl Simplifier {
                     })
                 })
             }
+            Op::Min | Op::Max => {
+                let sides = if op == Op::Min { [b, a] } else { [a, b] };
+                let takes_second = self.graph.intern(Op::Lt, ty.condition(), &sides);
+                self.decide(takes_second).map(|holds| if holds { b } else { a })
+            }
             _ => None,
         };
         let settled = settled.unwrap_or(node);

@@ -23,10 +23,12 @@
 mod algebra;
 mod context;
 mod contextual;
+mod equations;
 mod error;
 pub mod eval;
 mod expr;
 mod facts;
+mod float_order;
 mod graph;
 mod interner;
 mod intrinsic;

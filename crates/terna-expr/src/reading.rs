@@ -13,6 +13,8 @@ pub(crate) struct Reader<'a> {
     simplifier: &'a mut Simplifier,
     /// Whether a value that may wrap is worth a remainder, which only the solver can use.
     thorough: bool,
+    /// Whether a tagged integer is an unknown, so that what is read still has the tag.
+    pub keeps_tags: bool,
     depth: u32,
     /// By node and by whether it is read as unsigned.
     values: FxHashMap<(Node, bool), Value>,
@@ -25,6 +27,7 @@ impl<'a> Reader<'a> {
         Reader {
             simplifier,
             thorough,
+            keeps_tags: false,
             depth,
             values: FxHashMap::default(),
             truths: FxHashMap::default(),
@@ -134,6 +137,15 @@ impl<'a> Reader<'a> {
             Op::Shl => (Op::Mul, power?, self.loosely(a)),
             Op::Not => (Op::Sub, Value::constant(-1), self.loosely(a)),
             Op::Shr | Op::UShr => (Op::Div, self.read(a, unsigned), power?),
+            Op::And
+                if let Some(mask) = constant.map(|bits| ty.elem.signed(bits))
+                    && self.simplifier.text
+                    && (1 - LIMIT..0).contains(&mask)
+                    && mask.unsigned_abs().is_power_of_two() =>
+            {
+                let whole = self.loosely(a);
+                (Op::Sub, whole, self.simplifier.algebra.rem(whole, -mask))
+            }
             Op::And => {
                 let period = constant?.checked_add(1).filter(|&period| {
                     period.is_power_of_two() && period < 1 << (ty.bits() - 1).min(60)
@@ -166,9 +178,7 @@ impl<'a> Reader<'a> {
                 };
             }
             Op::Narrow | Op::Bitcast => return Some(self.loosely(a)),
-            Op::Intrinsic(Intrinsic::Likely | Intrinsic::LikelyIfInnermost) => {
-                return Some(self.loosely(a));
-            }
+            _ if op.is_tag() && !self.keeps_tags => return Some(self.loosely(a)),
             Op::Select => {
                 let (cond, a, b) = (self.truth(a), self.natural(b), self.natural(c));
                 return Some(self.simplifier.algebra.select(cond, a, b));
@@ -202,6 +212,9 @@ impl<'a> Reader<'a> {
         let (op, [a, b, c]) = self.simplifier.graph.parts(node)?;
         let operand = self.simplifier.graph.ty(a);
         let (cond, then, otherwise) = match op {
+            _ if self.simplifier.text && operand.is_float() && op.is_comparison() => {
+                return Some(self.simplifier.compare_floats(node, op, a, b));
+            }
             _ if !operand.is_int() => return None,
             Op::Not => return Some(!self.truth(a)),
             Op::Intrinsic(Intrinsic::Likely | Intrinsic::LikelyIfInnermost) => {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Algebra, Cond, Entry, Form, Id, Points, Value};
+use super::{Algebra, Cond, Form, Id, Points, Value};
 use crate::facts::{Span, Stride};
 
 /// Further conditions are ignored.
@@ -178,32 +178,6 @@ impl Algebra {
     pub(super) fn refine(&mut self, value: Value, given: &Given) -> Value {
         let refined = self.refine_value(value, given, &mut { REACH });
         given.conds.iter().fold(refined, |value, &cond| self.using_equation(value, cond))
-    }
-
-    /// The value plus whichever multiple of an equation makes it cheapest.
-    fn using_equation(&mut self, value: Value, cond: Cond) -> Value {
-        let Entry { form: Form::Equals(base, point), lanes: 1, .. } = self[cond.id] else {
-            return value;
-        };
-        if cond.negated
-            || self.len(value) < 2
-            || self[base].unknowns & self[value.base].unknowns == 0
-        {
-            return value;
-        }
-        let sum = self.linear(value);
-        let candidates = self.terms(base).iter().take(MAX_GIVEN).map(|term| {
-            let mut shorter = sum.clone();
-            self.add_to(
-                &mut shorter,
-                self.shift(Value::of(base), -point),
-                -sum.factor(term.atom) / term.factor,
-            );
-            shorter
-        });
-        let best = candidates.min_by_key(|candidate| self.linear_cost(candidate));
-        best.filter(|best| self.linear_cost(best) < self.linear_cost(&sum))
-            .map_or(value, |best| self.sum(best))
     }
 
     /// A cheaper value that equals `value` where `known` holds.

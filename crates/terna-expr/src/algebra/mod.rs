@@ -25,6 +25,7 @@ mod samples;
 mod select;
 mod solve;
 mod spelling;
+mod substitute;
 mod sum;
 
 use std::cell::Cell;
@@ -485,6 +486,12 @@ impl Algebra {
     ) -> Value {
         let id = self.opaque(Form::Leaf(node, unsigned), rank, ty, span, stride);
         self.value(id)
+    }
+
+    /// The node, if the value is just a leaf.
+    pub fn as_leaf(&self, value: Value) -> Option<Node> {
+        let Form::Leaf(node, _) = self[value.base].form else { return None };
+        (value == Value::of(value.base)).then_some(node)
     }
 
     /// A boolean node.

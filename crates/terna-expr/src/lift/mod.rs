@@ -2,6 +2,7 @@
 //! else through the rules.
 
 mod arms;
+mod by_reading;
 mod by_rules;
 mod chains;
 
@@ -12,7 +13,7 @@ use crate::reading::Reader;
 use crate::text::shown_operands;
 use crate::types::INT32;
 use crate::walk::Walk;
-use crate::{Def, Error, Graph, Node, Op, Simplifier, Type};
+use crate::{Def, Error, Fold, Graph, Node, Op, Simplifier, Type};
 
 /// Deeper values become unknowns, which bounds the algebra's recursion.
 const MAX_DEPTH: u32 = 80;
@@ -81,7 +82,9 @@ pub(crate) struct Scratch {
     /// Whether the slots hold what a pass that trusts the algebra with everything would make of
     /// their nodes in any expression, however it shares them.
     is_reusable: bool,
-    /// Whether the rules have had an operand that a condition could simplify.
+    /// Whether any operation has gone through the rules.
+    has_used_rules: bool,
+    /// Whether such an operation has had an operand that a condition could simplify.
     hides_terms: bool,
     pending: Vec<(Node, i64)>,
     /// By a hash of its links in any order, the first chain that has them.
@@ -130,7 +133,7 @@ impl Lifter<'_> {
         }
         self.scratch.epoch += 1;
         self.scratch.chains.clear();
-        self.scratch.hides_terms = false;
+        (self.scratch.has_used_rules, self.scratch.hides_terms) = (false, false);
         self.scratch.is_reusable = self.strategy == Strategy::Whole;
         self.simplifier.lowering.work = 0;
         self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
@@ -250,6 +253,12 @@ impl Lifter<'_> {
 
     fn operation(&mut self, node: Node) -> Result<(), Stop> {
         let ty = self.simplifier.graph.ty(node);
+        if ty.elem != INT32.elem
+            && let Some(lifted) = self.by_reading(node, ty)
+        {
+            self.scratch.slots[node.index()].lifted = Some(lifted);
+            return Ok(());
+        }
         self.simplifier.algebra.begin();
         let uses_algebra = self.strategy != Strategy::Rules;
         let (lifted, depth, terms) = if uses_algebra
@@ -426,8 +435,20 @@ impl Lifter<'_> {
     fn value_of(&mut self, operand: Node) -> Value {
         match self.scratch.slots[operand.index()].lifted {
             Some(Lifted::Value(value)) => value,
-            _ => self.value(self.lifted(operand)),
+            _ => self.masked(operand).unwrap_or_else(|| self.value(self.lifted(operand))),
         }
+    }
+
+    /// The remainder that the node is, if it keeps the low bits of an integer.
+    #[inline(never)]
+    fn masked(&mut self, node: Node) -> Option<Value> {
+        let graph = &self.simplifier.graph;
+        let (Op::And, [a, b, _]) = graph.parts(node)? else { return None };
+        let period = graph.as_constant(b)?.checked_add(1)?;
+        let is_remainder = period.is_power_of_two() && period < 1 << 31;
+        let Lifted::Value(whole) = self.lifted(a) else { return None };
+        (is_remainder && self.strategy.is_bold())
+            .then(|| self.simplifier.algebra.rem(whole, period as i64))
     }
 
     pub fn cond(&mut self, lifted: Lifted) -> Cond {
@@ -517,6 +538,19 @@ impl Lifter<'_> {
                 let (base, step) = self.values_of(a, b)?;
                 let steps = self.simplifier.algebra.steps(step, ty.lanes);
                 self.simplifier.algebra.add(base, steps)
+            }
+            Op::Reduce(Fold::Add)
+                if let Some((Op::Ramp, [base, step, _])) = graph.parts(a)
+                    && graph.ty(base) == ty
+                    && !ty.is_vector()
+                    && self.strategy.is_bold() =>
+            {
+                let lanes = i64::from(graph.ty(a).lanes);
+                let (base, step) = self.values_of(base, step)?;
+                let (algebra, mut sum) = (&mut self.simplifier.algebra, Linear::default());
+                algebra.add_to(&mut sum, base, lanes);
+                algebra.add_to(&mut sum, step, lanes * (lanes - 1) / 2);
+                algebra.sum(sum)
             }
             Op::Intrinsic(tag) if op.is_tag() => {
                 self.finish(a)?;
