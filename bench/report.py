@@ -109,7 +109,7 @@ def draw(rows: Sequence[Row], peers: Sequence[str], path: Path) -> None:
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_xscale("log", base=2)
         axes.set_ylim(-0.8, len(part) - 0.2)
-        axes.xaxis.set_major_formatter("{x:g}x")
+        axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}x" if x >= 1 else f"1/{1 / x:g}")
         axes.set_title(title, loc="left", fontsize=10)
         axes.tick_params(labelsize=8)
         axes.grid(axis="x", alpha=0.3)

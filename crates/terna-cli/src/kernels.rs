@@ -59,7 +59,7 @@ struct Call {
     #[arg(long, value_name = "NAME", default_value = "native", help_heading = "Debugging")]
     backend: Backend,
     /// Leave out these passes
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = pass, help_heading = "Debugging")]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = kernel::pass_named, help_heading = "Debugging")]
     skip: Vec<&'static str>,
 }
 
@@ -104,15 +104,6 @@ pub fn protect_numbers(args: impl IntoIterator<Item = OsString>) -> Vec<OsString
         }
     }
     args
-}
-
-fn pass(name: &str) -> Result<&'static str, String> {
-    let names = kernel::pass_names();
-    names
-        .iter()
-        .copied()
-        .find(|&it| it == name)
-        .ok_or_else(|| format!("choose from {}", names.join(", ")))
 }
 
 fn destination(text: &str) -> Result<(String, PathBuf), &'static str> {

@@ -66,16 +66,11 @@ pub struct Clang {
 /// A list that clap is to take as one value.
 type Passes = Box<[&'static str]>;
 
-fn passes(list: &str) -> Result<Passes, String> {
-    let known = llvm::pass_names();
-    let find = |name: &str| {
-        let unknown = || format!("there is no pass `{name}`; there are {}", known.join(", "));
-        known.iter().copied().find(|&pass| pass == name).ok_or_else(unknown)
-    };
+fn passes(list: &str) -> Result<Passes, llvm::ParsePassError> {
     match list {
-        "all" => Ok(known.into()),
+        "all" => Ok(llvm::pass_names().into()),
         "none" => Ok(Passes::default()),
-        _ => list.split(',').map(str::trim).map(find).collect(),
+        _ => list.split(',').map(str::trim).map(llvm::pass_named).collect(),
     }
 }
 

@@ -34,13 +34,17 @@ pub struct Place {
 impl Place {
     /// The number in its file of the line on which it starts, and the text of that line.
     pub fn line(&self) -> (usize, &str) {
-        let text = &self.source.text;
-        let (before, after) = text.split_at(text.floor_char_boundary(self.span.start));
-        let start = before.rfind(['\n', '\r']).map_or(0, |newline| newline + 1);
-        let end = before.len() + after.find(['\n', '\r']).unwrap_or(after.len());
-        let newlines = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
-        (self.source.first_line + newlines, &text[start..end])
+        let (lines_before, line) = line_at(&self.source.text, self.span.start);
+        (self.source.first_line + lines_before, &self.source.text[line])
     }
+}
+
+/// How many lines of `text` come before the one with the byte `at`, and the bytes of that line.
+pub fn line_at(text: &str, at: usize) -> (usize, Range<usize>) {
+    let (before, after) = text.split_at(text.floor_char_boundary(at));
+    let start = before.rfind(['\n', '\r']).map_or(0, |newline| newline + 1);
+    let end = before.len() + after.find(['\n', '\r']).unwrap_or(after.len());
+    (before.matches(['\n', '\r']).count() - before.matches("\r\n").count(), start..end)
 }
 
 impl fmt::Display for Place {

@@ -14,7 +14,7 @@ mod specialize;
 mod syntax;
 mod types;
 
-pub use error::{Error, Place, Source};
+pub use error::{Error, Place, Source, line_at};
 pub use host::{Callable, Host, Object, ObjectId};
 pub use interface::{ExceptionClass, Interface, LONGEST_AXIS, Piece, Raise, Root, Shape};
 pub use module::Module;

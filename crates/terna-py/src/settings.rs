@@ -44,13 +44,7 @@ impl Settings {
 }
 
 fn pass_named(name: &str) -> PyResult<&'static str> {
-    let names = pass_names();
-    names.iter().copied().find(|known| *known == name).ok_or_else(|| {
-        PyValueError::new_err(format!(
-            "no pass is named {name:?}; choose from {}",
-            names.join(", ")
-        ))
-    })
+    kernel::pass_named(name).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
 /// The names of the passes that may be skipped.

@@ -27,17 +27,15 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// A fault at the bytes `span` of `source`. Only the first line of the span is shown.
     pub fn new(message: impl Into<String>, source: &str, span: Range<usize>) -> Diagnostic {
-        let (before, after) = source.split_at(source.floor_char_boundary(span.start));
-        let start = before.rfind(['\n', '\r']).map_or(0, |newline| newline + 1);
-        let end = before.len() + after.find(['\n', '\r']).unwrap_or(after.len());
-        let span_end = source.floor_char_boundary(span.end.clamp(before.len(), end));
+        let (lines_before, line) = terna_kernel::line_at(source, span.start);
+        let column = |at: usize| source.floor_char_boundary(at.min(line.end)) - line.start;
         Diagnostic {
             message: message.into(),
             help: None,
             path: None,
-            line: before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1,
-            text: source[start..end].into(),
-            span: before.len() - start..span_end - start,
+            line: lines_before + 1,
+            span: column(span.start)..column(span.end.max(span.start)),
+            text: source[line].into(),
         }
     }
 

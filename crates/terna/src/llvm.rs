@@ -17,7 +17,7 @@ use terna_llvm::{Body, Definition, Error, Lifted, Module, Rewrite};
 use terna_opt::{PIPELINE, Pass, Verdict};
 
 use crate::Diagnostic;
-pub use crate::kernel::pass_names;
+pub use crate::kernel::{ParsePassError, pass_named, pass_names};
 
 const VECTORIZE: &str = "vectorize";
 /// The passes that bring a loop into the form that the vectoriser reads, and tidy up after it.

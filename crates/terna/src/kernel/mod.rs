@@ -58,7 +58,9 @@ use terna_opt::{Pass, Remark};
 pub use self::argument::{Argument, Element};
 pub use self::array::{Array, ShapeError};
 pub use self::explain::{Explanation, Note, explain};
-pub use self::options::{Backend, Options, ParseBackendError, pass_names};
+pub use self::options::{
+    Backend, Options, ParseBackendError, ParsePassError, pass_named, pass_names,
+};
 pub use self::output::{Exception, Output, OutputArray, Owner, Value};
 pub use self::raw::{Allocation, RawArguments};
 pub use self::script::{Script, ScriptError};

@@ -53,6 +53,20 @@ pub fn pass_names() -> Vec<&'static str> {
     names
 }
 
+/// The one of the [`pass_names`] that `name` is, in the form that options take.
+///
+/// ```
+/// assert_eq!(terna::kernel::pass_named(&"VECTORIZE".to_lowercase()), Ok("vectorize"));
+/// ```
+pub fn pass_named(name: &str) -> Result<&'static str, ParsePassError> {
+    pass_names().into_iter().find(|&known| known == name).ok_or_else(|| ParsePassError(name.into()))
+}
+
+/// A name that is not among the [`pass_names`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no pass `{}`; choose from {}", .0, pass_names().join(", "))]
+pub struct ParsePassError(String);
+
 /// What runs a kernel.
 ///
 /// ```
