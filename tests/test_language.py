@@ -158,3 +158,28 @@ def test_remainders_and_quotients_of_floats_are_exact(dtype):
         expected = np.array(np.divmod(a, b))
     kernel(a, b, out := np.empty_like(expected))
     assert contents(out) == contents(expected)
+
+
+def test_assignment_reads_all_of_its_source_first():
+    kernel, rng = terna.compile("def f(a, b): a[:] = b"), random.Random(0)
+    for _ in range(3000):
+        shape = rng.choice([(5,), (1,), (4, 3), (2, 2)])
+        count = math.prod(shape)
+
+        def view(memory, start, step, shape=shape, count=count):
+            return memory[start : start + count * abs(step)][::step].reshape(shape)
+
+        places = [(rng.randrange(30), rng.choice([1, 1, -1, 2, -2])) for _ in range(2)]
+        ours, numpys = np.arange(60), np.arange(60)
+        kernel(*(view(ours, *place) for place in places))
+        view(numpys, *places[0])[:] = view(numpys, *places[1]).copy()
+        assert np.array_equal(ours, numpys), (shape, places)
+
+
+def test_a_short_row_is_assigned_without_a_new_array():
+    kernel = terna.compile("def f(a, b): a[0], a[1] = b[0], (b[1, 2], 7, b[1, 0])")
+    memory = np.arange(8.0)
+    a, b = memory[1:7].reshape(2, 3), memory[:6].reshape(2, 3)
+    kernel(a, b)
+    assert memory.tolist() == [0, 0, 1, 2, 5, 7, 3, 7]
+    assert "allocate" not in kernel.explain(a, b).stages[0][1]

@@ -361,7 +361,7 @@ class LoopWriter(Writer):
         span, near = self.pick(
             (f"range(-1, {self.pick(2, 3)})", f"a[min(max(i + {j}, 0), n - 1)]"),
             ("range(max(0, i - 1), min(n, i + 2))", f"a[{j}]"),
-            (self.pick("a[i : i + 3]", "a[i - 1 : i + 2]", "a[i - 2 : i]"), j),
+            (self.pick("a[i : i + 3]", "a[i - 1 : i + 2]", "a[i - 2 : i]", "a[i : i + 18]"), j),
         )
         update = self.pick(f"{m} = max({m}, {near})", f"{m} = {near} if {near} < {m} else {m}")
         leave = block(

@@ -4,7 +4,7 @@
 //! and the checks of its indices. The copy makes those trips with no such tests, several at a time
 //! if they are small, and leaves the rest to the loop.
 
-use terna_ir::{Block, Builder, Edge, Exit, Function, Hint, Kind, LoopData, Op, Type, Value};
+use terna_ir::{Block, Builder, Edge, Exit, Function, Hint, Inst, Kind, LoopData, Op, Type, Value};
 
 use crate::clean::sole;
 use crate::trip::{self, Trip};
@@ -81,10 +81,13 @@ fn hurry(function: &mut Function, preheader: Block, trip: &Trip<'_>) -> Option<(
     }
 
     let mut ir = Builder { origin: function[header].origin, function, block: preheader };
-    let is_new =
-        |&(at, (_, test)): &(usize, &(Site, Test))| tests[..at].iter().all(|it| it.1 != *test);
-    let distinct = tests.iter().enumerate().filter(is_new);
-    let rooms = Vec::from_iter(distinct.map(|(_, &(_, test))| trip.room(&mut ir, test)));
+    let mut distinct = Vec::new();
+    for &(_, test) in &tests {
+        if !distinct.contains(&test) {
+            distinct.push(test);
+        }
+    }
+    let rooms = Vec::from_iter(distinct.into_iter().map(|test| trip.room(&mut ir, test)));
     let trips = rooms.into_iter().reduce(|a, b| ir.op(Op::UMin, &[a, b]))?;
     let trips = ir.op_with(Op::And, trips, -copies);
     let start = trip.on_entry(&mut ir, params[counter]);
@@ -116,8 +119,9 @@ fn copy_without(
             Site::Inst(block, at) => {
                 let value = function[copies[&block]].insts[at];
                 if let Kind::Index(_) = function[value].kind {
-                    (function[value].kind, function[value].args[1]) =
-                        (Kind::Pure(Op::Add), function.constant(Type::I64, 0));
+                    // An index that is in range is its own position.
+                    let operands = [function[value].args[0], function.constant(Type::I64, 0)];
+                    function[value] = Inst::new(Kind::Pure(Op::Add), Type::I64, &operands);
                 } else {
                     function[copies[&block]].insts.remove(at);
                 }
@@ -156,7 +160,7 @@ impl Trip<'_> {
                 _ => {}
             }
         }
-        // A loop that no counter ends may be left at any trip.
+        // Fixed tests alone would set the copy no end.
         tests.iter().any(|(_, test)| !matches!(test, Test::Fixed(..))).then_some(tests)
     }
 

@@ -4,16 +4,21 @@
 //! `max(0, i - 1)..min(n, i + 2)`, is written out for the interior and stays a loop for the rest.
 
 use terna_ir::{
-    Block, Builder, Cfg, Edge, Exit, Function, Hint, Loop, LoopData, Loops, Op, Replacements, Type,
-    Value,
+    Block, Builder, Cfg, Edge, Exit, Function, Hint, Inst, Kind, Loop, LoopData, Loops, Op,
+    Replacements, Type, Value,
 };
 
 use crate::counter::Counter;
 use crate::{Context, clean, preheader, trip};
 
+/// The most trips that are written out. A window that slides may have more, since the loop around
+/// it then reads whole vectors.
 const MOST_TRIPS: i64 = 9;
+const WIDEST_WINDOW: i64 = 32;
 /// The most instructions that all the copies of one loop may hold.
 const BUDGET: usize = 640;
+/// How many instructions deep an address is followed.
+const DEEPEST_ADDRESS: u32 = 10;
 
 pub fn run(function: &mut Function, context: &mut Context<'_>) {
     loop {
@@ -46,6 +51,7 @@ fn unroll(function: &mut Function, cfg: &Cfg, loops: &Loops, id: Loop) -> Option
         function[block].params.iter().chain(&function[block].insts).any(|&v| v == counter.bound)
     };
     if size * trips as usize > BUDGET
+        || trips > MOST_TRIPS && !slides(function, cfg, loops, id, &counter)
         || !blocks.iter().all(ends_there)
         || loops.contains(id, leave.target)
         || !function[header].insts.iter().all(is_pure)
@@ -117,6 +123,49 @@ fn gather_exits(function: &mut Function, cfg: &Cfg, blocks: &[Block], leave: Edg
     function[blocks[0]].exit.edges()[1].clone()
 }
 
+/// Whether a loop only loads, and each load moves on by at most one element on the next trip of
+/// the loop around it.
+fn slides(function: &Function, cfg: &Cfg, loops: &Loops, id: Loop, inner: &Counter) -> bool {
+    let around = loops[id].parent.map(|parent| loops[parent].header);
+    let Some(outer) = around.and_then(|it| Counter::of(function, cfg, it)) else { return false };
+    let mut insts = loops[id].blocks.iter().flat_map(|&block| &function[block].insts);
+    insts.all(|&value| match function[value].kind {
+        Kind::Load => {
+            let step =
+                usual_step(function, function[value].args[0], [&outer, inner], DEEPEST_ADDRESS);
+            step.is_some_and(|step| step.unsigned_abs() <= function.ty(value).bytes().into())
+        }
+        kind => !kind.writes_memory(),
+    })
+}
+
+/// A guess at how far `value` moves from one trip of the outer loop to the next, away from borders.
+fn usual_step(
+    function: &Function,
+    value: Value,
+    counters: [&Counter; 2],
+    depth: u32,
+) -> Option<i64> {
+    let ([outer, inner], Inst { kind, args, .. }) = (counters, &function[value]);
+    let step = |value| usual_step(function, value, counters, depth.checked_sub(1)?);
+    let constant = || function.as_constant(args[1]).map(u64::cast_signed);
+    match kind {
+        _ if value == outer.param => Some(outer.step),
+        _ if value == inner.param => step(inner.start),
+        Kind::Pure(Op::Add | Op::Offset) => step(args[0])?.checked_add(step(args[1])?),
+        Kind::Pure(Op::Sub) => step(args[0])?.checked_sub(step(args[1])?),
+        Kind::Pure(Op::Min | Op::Max) | Kind::Index(_) => {
+            [step(args[0])?, step(args[1])?].into_iter().max_by_key(|it| it.unsigned_abs())
+        }
+        Kind::Pure(Op::Mul) if let Some(factor) = constant() => step(args[0])?.checked_mul(factor),
+        Kind::Pure(Op::Shl) if let Some(count @ 0..8) = constant() => {
+            step(args[0])?.checked_mul(1 << count)
+        }
+        Kind::Pure(_) => args.iter().all(|&arg| step(arg) == Some(0)).then_some(0),
+        _ => Some(0),
+    }
+}
+
 fn trip_count(function: &Function, counter: &Counter) -> Option<i64> {
     let distance = function.distance(counter.start, counter.bound)?;
     let reach =
@@ -129,7 +178,7 @@ fn trip_count(function: &Function, counter: &Counter) -> Option<i64> {
         let end = trips.checked_mul(counter.step).and_then(|by| elem.signed(bits).checked_add(by));
         end.is_some_and(|end| elem.signed(end as u64) == end)
     });
-    ((1..=MOST_TRIPS).contains(&trips) && (ends_on_bound || is_constant)).then_some(trips)
+    ((1..=WIDEST_WINDOW).contains(&trips) && (ends_on_bound || is_constant)).then_some(trips)
 }
 
 /// The number of trips where neither end is clamped.
@@ -142,6 +191,6 @@ fn window(function: &Function, counter: &Counter) -> Option<i64> {
     let pairs = starts.into_iter().flat_map(|start| bounds.map(|bound| (start, bound)));
     let mut lengths = pairs.filter_map(|(start, bound)| function.distance(start, bound));
     lengths.find(|length| {
-        (2..=MOST_TRIPS).contains(length) && counter.step == 1 && !counter.is_inclusive
+        (2..=WIDEST_WINDOW).contains(length) && counter.step == 1 && !counter.is_inclusive
     })
 }

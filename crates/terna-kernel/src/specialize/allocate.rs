@@ -1,4 +1,4 @@
-//! New arrays, and the operations that fill whole ones.
+//! New arrays.
 //!
 //! Each place that allocates has words of its own in the frame, for the addresses that it got.
 //! In a loop it frees one that no live array uses before it allocates again, so memory stays
@@ -12,9 +12,9 @@ use super::convert::number;
 use super::library::dtype_of;
 use super::merge::scalar_types;
 use super::stop::{Attempt, Stop};
-use super::value::{Array, Axes, Axis, Val};
+use super::value::{Array, Axis, Val};
 use crate::syntax::code::Form;
-use crate::{DType, LONGEST_AXIS, Layout, MAX_DIMENSIONS, Object, Root, Scalar, ScalarType};
+use crate::{DType, LONGEST_AXIS, Layout, MAX_DIMENSIONS, Object, Root, Scalar};
 
 const TOO_BIG: &str = "array is too big";
 
@@ -254,61 +254,5 @@ impl Specializer<'_> {
             chosen = self.select(is_free, word, chosen);
         }
         chosen
-    }
-
-    /// `target[...] = value`
-    pub fn assign(&mut self, target: Array, value: &Val) -> Attempt<()> {
-        let source = match value {
-            Val::Array(source) => (**source).clone(),
-            Val::Compound(Form::Tuple | Form::List, _) => {
-                let dtype = Val::Static(Object::DType(target.dtype));
-                let items = self.array_of(value, Some(&dtype))?;
-                return self.assign(target, &items);
-            }
-            _ => {
-                let element = self.cast(value, ScalarType::NumPy(target.dtype))?;
-                return self.call_prelude("fill", &[target.into(), element.into()]).map(drop);
-            }
-        };
-        let source = if self.are_apart(&target, &source) {
-            source
-        } else {
-            self.copy(&source, source.dtype, Layout::C)?
-        };
-        let source = self.broadcast(source, &target)?;
-        self.call_prelude("copy", &[target.into(), source.into()]).map(drop)
-    }
-
-    /// Whether two arrays are known not to overlap. Any two inputs may.
-    fn are_apart(&self, a: &Array, b: &Array) -> bool {
-        let root = |it: &Array| self.known(it.root).map(|word| Root::from_word(word as u64));
-        match (root(a), root(b)) {
-            (Some(Root::Input(_)), Some(Root::Input(_))) | (None, _) | (_, None) => false,
-            (a, b) => a != b,
-        }
-    }
-
-    /// A view of `source` in the shape of `target`.
-    fn broadcast(&mut self, source: Array, target: &Array) -> Attempt<Array> {
-        let Some(missing) = target.axes.len().checked_sub(source.axes.len()) else {
-            let message = "this stores an array in one of fewer dimensions";
-            return Err(Stop::unsupported(message, "index it down to as many"));
-        };
-        let (zero, mut fits) = (self.int(0), self.bool(true));
-        let mut axes: Axes =
-            target.axes.iter().map(|axis| Axis { stride: zero, ..*axis }).collect();
-        for (axis, given) in axes[missing..].iter_mut().zip(&source.axes) {
-            let is_same = match axis.length == given.length {
-                true => self.bool(true),
-                false => self.op(Op::Eq, &[axis.length, given.length]),
-            };
-            let is_single = self.op_with(Op::Eq, given.length, 1);
-            let axis_fits = self.op(Op::Or, &[is_same, is_single]);
-            fits = self.op(Op::And, &[fits, axis_fits]);
-            axis.stride = self.select(is_same, given.stride, zero);
-        }
-        let message = "could not broadcast input array from shape {} into shape {}";
-        self.check_with(fits, "ValueError", message, &[shape(&source), shape(target)]);
-        Ok(Array { axes, ..source })
     }
 }

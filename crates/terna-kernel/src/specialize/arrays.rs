@@ -4,12 +4,14 @@ use terna_ir::{Function, Interval, Kind, Op, Type, Value};
 
 use super::Specializer;
 use super::allocate::check_dimensions;
-use super::polling::FEW_TRIPS;
 use super::stop::{Attempt, Stop};
 use super::value::{Array, Axes, Axis, Number, Val};
 use crate::interface::Piece;
 use crate::syntax::code::Form;
 use crate::{ArrayType, DType, ExceptionClass, LONGEST_AXIS, Layout, Object, Root, ScalarType};
+
+/// The widest slice of a constant width whose loop is worth writing out.
+const WIDEST_WINDOW: i64 = 32;
 
 impl Specializer<'_> {
     /// Adds the parameters for an array that is passed in.
@@ -296,7 +298,7 @@ impl Specializer<'_> {
         });
         let mut length = self.steps_between(start, stop, step);
         // This changes nothing, but shows that a loop over a window such as `a[i:i + 3]` is short.
-        if let (Some(width @ 0..=FEW_TRIPS), Some(1)) = (width, self.known(step)) {
+        if let (Some(width @ 0..=WIDEST_WINDOW), Some(1)) = (width, self.known(step)) {
             length = self.op_with(Op::Min, length, width);
         }
         self.lengths.insert(length);

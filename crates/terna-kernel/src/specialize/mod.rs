@@ -7,6 +7,7 @@
 mod allocate;
 mod arithmetic;
 mod arrays;
+mod assign;
 mod attributes;
 mod calls;
 mod compare;

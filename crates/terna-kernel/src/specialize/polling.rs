@@ -20,7 +20,7 @@ const FLAT_CHARGE: i64 = 1 << 12;
 /// The trips of one endless loop between polls.
 const COUNTDOWN: i64 = 1 << 16;
 /// A loop that plainly makes no more trips than this is not charged, since it may be unrolled.
-pub const FEW_TRIPS: i64 = 16;
+const FEW_TRIPS: i64 = 16;
 /// A constant bound up to this is as good as an array's length.
 const MODEST: u64 = 1 << 24;
 
@@ -63,6 +63,7 @@ impl Specializer<'_> {
             };
             let most = self.foreseen(trips).or_else(|| self.longest_window(counter?));
             if most.is_none_or(|trips| trips > FEW_TRIPS) {
+                let trips = most.map_or(trips, |most| self.int(most));
                 self.charge(trips);
             }
             entry.block = self.ir.block;

@@ -30,6 +30,13 @@ def copy(target, source):
             copy(target[i], source[i])
 
 
+def assign(target, source, is_apart):
+    if terna.likely(is_apart):
+        copy(target, source)
+    else:
+        copy(target, source.copy())
+
+
 def fmod(a, b):
     """Is exact, and makes no call unless the quotient is large."""
     x, y = abs(np.float64(a)), abs(np.float64(b))

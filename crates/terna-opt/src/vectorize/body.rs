@@ -116,7 +116,8 @@ impl Body {
         }
         let parts = terms.conjuncts(changes);
         let is_first = parts.iter().find_map(|&part| first_time(terms, part));
-        if let Some(is_special) = is_first.or_else(|| fullness(terms, &parts, current, value?)) {
+        let is_full = value.and_then(|value| fullness(terms, &parts, current, value));
+        if let Some(is_special) = is_first.or(is_full) {
             let settled = self.expect_never(
                 terms,
                 is_special,
@@ -315,7 +316,9 @@ fn is_on_one_state(terms: &Terms, node: Node) -> bool {
 /// The test that stops a count, if `parts` are like those of `if x > 0 and k < room: k += 1`.
 fn fullness(terms: &mut Terms, parts: &[Node], count: Node, next: Node) -> Option<Node> {
     let (Op::Add, addends) = terms.as_apply(next)? else { return None };
-    (addends.contains(&count) && parts.len() > 1).then_some(())?;
+    if !addends.contains(&count) || parts.len() < 2 {
+        return None;
+    }
     let is_room =
         |&&part: &&Node| is_on_one_state(terms, part) && terms.reads(part) == terms.reads(count);
     let has_room = *parts.iter().find(is_room)?;

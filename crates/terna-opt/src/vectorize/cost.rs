@@ -19,6 +19,8 @@ const REGISTERS_IN_FLIGHT: u32 = 4;
 const COST_IN_FLIGHT: u32 = 32;
 /// What waiting for the one before costs an addition that is made in order.
 const LATENCY: u32 = 8;
+/// What it costs to test that vector code may run, and to fold its lanes.
+const SETUP: u32 = 64;
 /// What a search or the emptying of a tray costs, however few the trips. Each ends with a
 /// mispredicted branch, which also stalls the loop around it.
 const AFTERMATH: u32 = 400;
@@ -98,7 +100,7 @@ pub fn choose_stages(
     let searches = work.roles.winners.iter().filter(|it| it.outcome == Outcome::Search).count();
     let trays = work.roles.packed_stores().filter(|store| store.tray.is_some()).count();
     let search = AFTERMATH + cost * VECTORS_IN_BLOCK / 2;
-    let overhead = search * searches as u32 + AFTERMATH * trays as u32;
+    let overhead = SETUP + search * searches as u32 + AFTERMATH * trays as u32;
     Ok((
         stages,
         Estimate { scalar: floor.max(body.cost * 1000), vector: floor.max(vector), overhead },

@@ -20,6 +20,8 @@ pub struct Narrower<'a> {
     least_bits: u32,
     /// Whether the loop stores, and only in 32 bits or fewer.
     pub stores_narrow: bool,
+    /// Whether lanes may be narrowed on a guess, which each trip tests.
+    pub may_misfit: bool,
     /// The conditions under which a trip's numbers do not fit the lanes that they were given.
     pub misfits: Vec<Node>,
     prepared: TermMap,
@@ -39,6 +41,7 @@ impl<'a> Narrower<'a> {
             needs,
             least_bits,
             stores_narrow: false,
+            may_misfit: false,
             misfits: Vec::new(),
             prepared: TermMap::default(),
             narrowed: FxHashMap::default(),
@@ -97,7 +100,7 @@ impl<'a> Narrower<'a> {
                     operands.iter().map(|&operand| self.prepare(operand)).collect();
                 self.with_clamped_bound(op, &operands)
                     .or_else(|| self.with_small_operand(op, &operands))
-                    .or_else(|| self.with_small_divisor(op, &operands))
+                    .or_else(|| self.small_division(op, &operands))
                     .or_else(|| self.with_small_arm(op, &operands))
                     .or_else(|| self.small_conversion(node, op, &operands))
                     .unwrap_or_else(|| self.terms.build(op, self.terms.ty(node), &operands))
@@ -170,15 +173,32 @@ impl<'a> Narrower<'a> {
         Some(self.terms.op(op, &if is_first { [x, small] } else { [small, x] }))
     }
 
-    /// A division of narrow data by a wide invariant, which is taken to be positive and to fit
-    /// 32 bits, since no vector divides wider lanes.
-    fn with_small_divisor(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
-        let (Op::Div | Op::Mod | Op::Quot | Op::Rem, &[x, divisor]) = (op, operands) else {
+    /// A division by a variable in 32 bits, since no vector divides wider lanes. An invariant
+    /// divisor is taken to be positive.
+    fn small_division(&mut self, op: Op, operands: &[Node]) -> Option<Node> {
+        let (Op::Div | Op::Mod | Op::Quot | Op::Rem, &[x, mut divisor]) = (op, operands) else {
             return None;
         };
-        self.fit(&[x]).filter(|_| self.is_wide_invariant(divisor))?;
-        let small = self.assume_within(divisor, (1, i32::MAX.into()));
-        Some(self.terms.op(op, &[x, small]))
+        let is_variable =
+            self.terms.ty(x) == Type::I64 && self.terms.as_constant(divisor).is_none();
+        if !is_variable || self.fit(operands).is_some() || !self.may_misfit {
+            return None;
+        }
+        if self.is_wide_invariant(divisor) {
+            divisor = self.assume_within(divisor, (1, i32::MAX.into()));
+        }
+        if self.fit(&[x, divisor]).is_some() {
+            return Some(self.terms.op(op, &[x, divisor]));
+        }
+        // The lowest number is left out, since its quotient by -1 does not fit.
+        let small = [x, divisor].map(|wide| {
+            let shifted = self.terms.op_with(Op::Add, wide, i32::MAX.into());
+            let fits = self.terms.op_with(Op::ULt, shifted, u32::MAX.into());
+            self.misfits.push(self.terms.not(fits));
+            self.terms.resize(wide, 32, Op::Extend)
+        });
+        let result = self.terms.op(op, &small);
+        Some(self.terms.resize(result, 64, Op::Extend))
     }
 
     /// A select between narrow data and a wide invariant, which is taken to be as narrow where
@@ -200,7 +220,9 @@ impl<'a> Narrower<'a> {
 
     /// A float made an integer, which is taken to fit 32 bits where the results do.
     fn small_conversion(&mut self, node: Node, op: Op, operands: &[Node]) -> Option<Node> {
-        let (Op::ToInt, Type::I64, true) = (op, self.terms.ty(node), self.stores_narrow) else {
+        let (Op::ToInt, Type::I64, true) =
+            (op, self.terms.ty(node), self.stores_narrow && self.may_misfit)
+        else {
             return None;
         };
         let ty = self.terms.ty(operands[0]);

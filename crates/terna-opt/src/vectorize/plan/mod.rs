@@ -110,7 +110,7 @@ struct Planner<'a> {
     accesses: Vec<Access>,
     /// Whether the trip after the last must meet all expectations too, as when a window reaches it.
     has_spare_trip: bool,
-    /// Whether the trip at which vector code stops might not get to its end.
+    /// Whether the trip at which vector code stops might not get to its stores.
     may_leave_at_stop: bool,
 }
 
@@ -139,7 +139,7 @@ impl Planner<'_> {
     }
 
     fn narrow(&mut self) {
-        let Planner { terms, forecast, work, needs, .. } = self;
+        let Planner { terms, forecast, work, needs, options, .. } = self;
         let varying = terms.cone(&work.roots(), false, |node| !forecast.is_invariant(terms, node));
         let loaded =
             varying.into_iter().filter(|&node| matches!(terms.source(node), Some(Source::Load(_))));
@@ -148,6 +148,7 @@ impl Planner<'_> {
         let stored_bits = work.puts.iter().map(|put| terms.ty(put.values[0]).bits()).max();
         let mut narrower = Narrower::new(terms, forecast, needs, least_bits);
         narrower.stores_narrow = stored_bits.is_some_and(|bits| bits <= 32);
+        narrower.may_misfit = !options.feeds_llvm;
         work.roles.narrow(&mut narrower);
         let stored =
             work.puts.iter_mut().flat_map(|put| put.values.iter_mut().chain(&mut put.masks));

@@ -81,14 +81,16 @@ impl Planner<'_> {
     fn put(&mut self, first: &Store, group: &[Option<&Store>]) -> Option<Vec<usize>> {
         let is_guarded = first.is_guarded || group.iter().flatten().any(|store| store.is_guarded);
         let is_whole = !group.is_empty() && (is_guarded || group.iter().all(Option::is_some));
-        let alone = [Some(first)];
-        let group = if is_whole { group } else { (!is_guarded).then_some(&alone)? };
-        let never = self.terms.truth(false);
+        if is_guarded && !is_whole {
+            return None;
+        }
+        let (alone, never) = ([Some(first)], self.terms.truth(false));
+        let group = if is_whole { group } else { &alone };
         let masks = group.iter().map(|store| store.map_or(never, |store| store.when));
         self.work.puts.push(Put {
             place: first.place,
             values: group.iter().map(|store| store.unwrap_or(first).value).collect(),
-            masks: masks.filter(|_| is_guarded).collect(),
+            masks: if is_guarded { masks.collect() } else { Vec::new() },
             direction: first.line.step.as_constant().filter(|_| is_whole).map(i64::signum),
             has_cases: is_guarded && !self.options.target.has_mask_registers(),
         });
@@ -100,6 +102,9 @@ impl Planner<'_> {
 
     /// Gives a group to the cursor that its address reads, and gives the steps that are made.
     fn pack(&mut self, first: &Store, group: &[Option<&Store>]) -> Option<Vec<usize>> {
+        if first.line.step.constant < 0 {
+            return None;
+        }
         let group: Vec<&Store> = group.iter().copied().collect::<Option<_>>()?;
         let tray = self.work.roles.packed_stores().count();
         let tray = (!self.options.target.has_mask_registers()).then_some(tray);
@@ -109,10 +114,12 @@ impl Planner<'_> {
             // A store that is always made is made again by the next trip, until the cursor moves on.
             let is_overwritten = !store.is_guarded && !self.may_leave_at_stop;
             self.has_spare_trip |= is_overwritten;
-            (is_overwritten || self.terms.is_equivalent(cursor.guard, store.when)).then_some(())?;
+            if !is_overwritten && !self.terms.is_equivalent(cursor.guard, store.when) {
+                return None;
+            }
         }
         let steps: Vec<usize> = group.iter().map(|store| store.step).collect();
-        let earliest = *steps.iter().min().filter(|_| first.line.step.constant > 0)?;
+        let earliest = *steps.iter().min()?;
         let (start, limit) = (first.line.start.address(self.terms)?, cursor.limit);
         cursor.stores.push(Packed {
             start,
