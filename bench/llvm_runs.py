@@ -26,13 +26,16 @@ DTYPES = {
     "float": np.float32,
     "double": np.float64,
 }
+# Every call's arrays are rows of this, so that two of them can be the ends of a range.
+MEMORY = np.zeros((8, ELEMENTS * 8), np.uint8)
 TYPE = r"\b(ptr|void|float|double|i\d+)\b"
 
 
 def library(module: str, level: str) -> ctypes.CDLL | None:
     """The module as a shared library, unless it needs something from outside."""
+    # Some tests read beyond their globals.
     room = rf"\1global [{ELEMENTS} x i64] zeroinitializer"
-    module = re.sub(r"(?m)^(@\S+ = )external .*global .*$", room, module)
+    module = re.sub(r"(?m)^(@\S+ = )(external|common) .*global .*$", room, module)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "module.so")
         flags = [level, "-w", "-march=native", "-fPIC", "-shared", "-lm", "-o", str(path)]
@@ -56,11 +59,13 @@ def outcome(code: ctypes.CDLL, name: str, body: str, seed: int) -> Iterator[byte
         pool = np.append(pool, [np.nan, 0.0, -0.0, np.inf])
     if "nuw i8" in body:
         pool = np.arange(50.0)
+    MEMORY[:] = 0
     arrays: list[NDArray[Any]] = []
     arguments: list[Any] = []
     for kind in re.findall(TYPE, parameters):
         if kind == "ptr":
-            arrays.append(rng.choice(pool, ELEMENTS).astype(dtype))
+            arrays.append(MEMORY[len(arrays)].view(dtype)[:ELEMENTS])
+            arrays[-1][:] = rng.choice(pool, ELEMENTS).astype(dtype)
             arguments.append(ctypes.c_void_p(arrays[-1][ELEMENTS // 2 :].ctypes.data))
         else:
             number = rng.integers(2 if kind == "i1" else 100 if kind == "i8" else 700)
@@ -68,8 +73,6 @@ def outcome(code: ctypes.CDLL, name: str, body: str, seed: int) -> Iterator[byte
     function, kind = code[name], re.findall(TYPE, heading)[-1]
     function.restype = np.ctypeslib.as_ctypes_type(DTYPES.get(kind, np.int64))
     result = function(*arguments)
-    if kind == "ptr":
-        result -= arrays[0].ctypes.data
     if kind == "i1":
         result = bool(result)
     # A sum that may be reordered is compared roughly.
