@@ -6,7 +6,7 @@ use terna_ir::{Kind, Op, Origin, Target, Type};
 use super::Refusal;
 use super::body::Body;
 use super::lanes::Stage;
-use super::schemes::{Fold, Outcome, VECTORS_IN_BLOCK};
+use super::schemes::{Fold, Outcome, VECTORS_IN_BLOCK, Winner};
 use super::terms::{Source, Terms};
 use super::work::{Fetch, Place, Put, Work};
 
@@ -97,7 +97,9 @@ pub fn choose_stages(
 
     let floor = if is_in_order { LATENCY * 1000 } else { 0 };
     let vector = cost.saturating_mul(1000) / lanes + 2000 / stages[0].trips() as u32;
-    let searches = work.roles.winners.iter().filter(|it| it.outcome == Outcome::Search).count();
+    // A last match is usually in the first vector that is searched.
+    let is_sought = |it: &&Winner| it.outcome == Outcome::Search && it.contest.is_some();
+    let searches = work.roles.winners.iter().filter(is_sought).count();
     let trays = work.roles.packed_stores().filter(|store| store.tray.is_some()).count();
     let search = AFTERMATH + cost * VECTORS_IN_BLOCK / 2;
     let overhead = SETUP + search * searches as u32 + AFTERMATH * trays as u32;
