@@ -286,7 +286,12 @@ impl Context {
         for strategy in [Strategy::Proof, Strategy::Cautious] {
             match self.lifter(strategy).run() {
                 Ok(lifted) => return Ok(lifted),
-                Err(Stop::Error(error)) => return Err(error),
+                // A proof sees through tags, so it finds more constants that may overflow. Only
+                // those that `simplify` finds too are errors.
+                Err(Stop::Error(_)) => {
+                    self.simplify_node(root)?;
+                    self.measure(root);
+                }
                 Err(Stop::GaveUp) => {}
             }
         }

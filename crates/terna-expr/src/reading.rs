@@ -179,6 +179,11 @@ impl<'a> Reader<'a> {
             }
             Op::Narrow | Op::Bitcast => return Some(self.loosely(a)),
             _ if op.is_tag() && !self.keeps_tags => return Some(self.loosely(a)),
+            // An unknown that has only one value would be taken for that constant.
+            Op::Intrinsic(tag) if op.is_tag() => {
+                let value = self.unknown(node, self.simplifier.is_unsigned(node));
+                return value.as_constant().map(|_| self.simplifier.algebra.tagged(tag, value));
+            }
             Op::Select => {
                 let (cond, a, b) = (self.truth(a), self.natural(b), self.natural(c));
                 return Some(self.simplifier.algebra.select(cond, a, b));

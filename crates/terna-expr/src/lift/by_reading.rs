@@ -13,7 +13,7 @@ impl Lifter<'_> {
         let graph = &self.simplifier.graph;
         let (op, [a, ..]) = graph.parts(node).filter(|_| !ty.is_vector())?;
         let is_worthwhile = match graph.ty(a).elem {
-            Elem::Exact(64) => self.scratch.has_used_rules,
+            Elem::Exact(64) => graph.operands(node).iter().any(|&a| self.has_used_rules(a)),
             Elem::Int(2..) | Elem::Signed(_) => {
                 matches!(op, Op::Div | Op::Mod | Op::UDiv | Op::UMod)
             }

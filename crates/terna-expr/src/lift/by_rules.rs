@@ -7,7 +7,7 @@ use crate::{Error, ErrorKind, Node, Op, Type};
 impl Lifter<'_> {
     #[inline(never)]
     pub(super) fn operation_by_rules(&mut self, node: Node, ty: Type) -> Result<(), Stop> {
-        self.scratch.has_used_rules = true;
+        self.scratch.slots[node.index()].has_used_rules = true;
         self.scratch.slots[node.index()].lifted = Some(self.by_rules(node, ty)?);
         Ok(())
     }
@@ -25,8 +25,7 @@ impl Lifter<'_> {
                 *arm = taken;
             }
         }
-        let hides =
-            !self.scratch.hides_terms && op.is_lanewise() && (op != Op::Select || ty.is_bool());
+        let hides = !self.scratch.hides_terms && op.is_lanewise();
         for operand in &mut operands[..shown] {
             self.finish(*operand)?;
             self.scratch.hides_terms |= hides && self.may_be_refined(*operand);

@@ -133,10 +133,13 @@ impl Lifter<'_> {
         }
         let key = a.plus(b).key.wrapping_add(op.key().into());
         let earlier = *self.scratch.chains.entry(key).or_insert(node);
+        if self.lifted(earlier) == self.lifted(node) {
+            return Ok(());
+        }
+        // In another expression, a different chain may come first.
+        self.scratch.is_reusable = false;
         let graph = &self.simplifier.graph;
-        if earlier != node
-            && self.lifted(earlier) != self.lifted(node)
-            && (graph.ty(earlier), joiner(graph, earlier)) == (graph.ty(node), Some(op))
+        if (graph.ty(earlier), joiner(graph, earlier)) == (graph.ty(node), Some(op))
             && let Some(mut ours) = self.lifted_links(node, op)
             && let Some(mut theirs) = self.lifted_links(earlier, op)
         {

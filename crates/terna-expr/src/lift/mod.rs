@@ -13,7 +13,7 @@ use crate::reading::Reader;
 use crate::text::shown_operands;
 use crate::types::INT32;
 use crate::walk::Walk;
-use crate::{Def, Error, Fold, Graph, Node, Op, Simplifier, Type};
+use crate::{Def, Elem, Error, Fold, Graph, Node, Op, Simplifier, Type};
 
 /// Deeper values become unknowns, which bounds the algebra's recursion.
 const MAX_DEPTH: u32 = 80;
@@ -70,6 +70,8 @@ struct Slot {
     weight: u32,
     /// Whether it is a sum whose terms go straight into the sums that use it.
     is_open: bool,
+    /// Whether it has gone through the rules, or is an `int64` made from something that has.
+    has_used_rules: bool,
     /// An open sum has none until another operation needs it.
     lifted: Option<Lifted>,
 }
@@ -82,9 +84,8 @@ pub(crate) struct Scratch {
     /// Whether the slots hold what a pass that trusts the algebra with everything would make of
     /// their nodes in any expression, however it shares them.
     is_reusable: bool,
-    /// Whether any operation has gone through the rules.
-    has_used_rules: bool,
-    /// Whether such an operation has had an operand that a condition could simplify.
+    /// Whether an operation that the algebra does not take has had an operand that a condition
+    /// could simplify. Until one has, there is nothing to find in a select's arms.
     hides_terms: bool,
     pending: Vec<(Node, i64)>,
     /// By a hash of its links in any order, the first chain that has them.
@@ -133,7 +134,7 @@ impl Lifter<'_> {
         }
         self.scratch.epoch += 1;
         self.scratch.chains.clear();
-        (self.scratch.has_used_rules, self.scratch.hides_terms) = (false, false);
+        self.scratch.hides_terms = false;
         self.scratch.is_reusable = self.strategy == Strategy::Whole;
         self.simplifier.lowering.work = 0;
         self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
@@ -143,10 +144,13 @@ impl Lifter<'_> {
     /// The same for the result of the last pass, which shares many nodes with its input.
     pub fn run_again(&mut self) -> Result<Lifted, Stop> {
         if self.scratch.is_reusable && self.strategy == Strategy::Whole {
-            self.lift_new_nodes()
-        } else {
-            self.run()
+            let lifted = self.lift_new_nodes();
+            // Otherwise the answer may rest on nodes that the expression no longer has.
+            if self.scratch.is_reusable {
+                return lifted;
+            }
         }
+        self.run()
     }
 
     fn lift_new_nodes(&mut self) -> Result<Lifted, Stop> {
@@ -174,11 +178,13 @@ impl Lifter<'_> {
         let graph = &self.simplifier.graph;
         let (ty, epoch) = (graph.ty(node), self.scratch.epoch);
         let lifted = match graph.def(node) {
-            Def::Apply(op, _) => {
+            Def::Apply(op, operands) => {
+                let has_used_rules = ty.elem == Elem::Exact(64)
+                    && operands.iter().any(|&operand| self.has_used_rules(operand));
                 let weight = self.weight_if_open(node);
                 let slot = &mut self.scratch.slots[node.index()];
                 (slot.epoch, slot.is_open, slot.lifted) = (epoch, weight.is_some(), None);
-                slot.weight = weight.unwrap_or(0);
+                (slot.weight, slot.has_used_rules) = (weight.unwrap_or(0), has_used_rules);
                 return match op {
                     _ if slot.is_open => Ok(()),
                     Op::Select if self.scratch.hides_terms => self.select(node),
@@ -192,9 +198,14 @@ impl Lifter<'_> {
             Def::Constant(_) => Lifted::Node(node),
             Def::Variable => self.variable(node, ty),
         };
-        let slot = Slot { epoch, settled: 0, weight: 1, is_open: false, lifted: Some(lifted) };
+        let slot = Slot { epoch, weight: 1, lifted: Some(lifted), ..Slot::default() };
         self.scratch.slots[node.index()] = slot;
         Ok(())
+    }
+
+    #[inline(always)]
+    fn has_used_rules(&self, node: Node) -> bool {
+        self.scratch.slots[node.index()].has_used_rules
     }
 
     fn variable(&mut self, node: Node, ty: Type) -> Lifted {
@@ -257,6 +268,7 @@ impl Lifter<'_> {
             && let Some(lifted) = self.by_reading(node, ty)
         {
             self.scratch.slots[node.index()].lifted = Some(lifted);
+            self.scratch.hides_terms = true;
             return Ok(());
         }
         self.simplifier.algebra.begin();
@@ -315,7 +327,10 @@ impl Lifter<'_> {
         }
         self.scratch.is_reusable &= terms <= MAX_SHARED_TERMS;
         let is_shared = || self.walk.uses(node) > 1;
+        let is_point = |value| self.simplifier.algebra.span(value).as_point().is_some();
         let seals = match self.strategy {
+            // As an unknown, a tagged constant would be taken for the constant.
+            _ if matches!(lifted, Lifted::Value(value) if is_point(value)) => false,
             Strategy::Cautious => terms > 4 * MAX_SHARED_TERMS || terms > 0 && is_shared(),
             Strategy::Proof => terms > 8 * MAX_SHARED_TERMS && is_shared(),
             _ => terms > MAX_SHARED_TERMS && is_shared(),
@@ -446,8 +461,10 @@ impl Lifter<'_> {
         let (Op::And, [a, b, _]) = graph.parts(node)? else { return None };
         let period = graph.as_constant(b)?.checked_add(1)?;
         let is_remainder = period.is_power_of_two() && period < 1 << 31;
-        let Lifted::Value(whole) = self.lifted(a) else { return None };
-        (is_remainder && self.strategy.is_bold())
+        // What has changed may be simpler already, and then its operands may not be finished.
+        let is_unchanged = self.lifted(node) == Lifted::Node(node);
+        let Lifted::Value(whole) = self.scratch.slots[a.index()].lifted? else { return None };
+        (is_remainder && is_unchanged && self.strategy.is_bold())
             .then(|| self.simplifier.algebra.rem(whole, period as i64))
     }
 
