@@ -6,6 +6,9 @@ use crate::reading::Reader;
 use crate::types::INT32;
 use crate::{Elem, Node, Op, Type};
 
+/// The operations that are searched for a reason to read an `int64`.
+const REACH: u32 = 32;
+
 impl Lifter<'_> {
     /// A constant or a part of the node that has the same mathematical value, if there is one.
     #[inline(always)]
@@ -13,7 +16,9 @@ impl Lifter<'_> {
         let graph = &self.simplifier.graph;
         let (op, [a, ..]) = graph.parts(node).filter(|_| !ty.is_vector())?;
         let is_worthwhile = match graph.ty(a).elem {
-            Elem::Exact(64) => graph.operands(node).iter().any(|&a| self.has_used_rules(a)),
+            Elem::Exact(64) => {
+                self.scratch.has_used_rules && self.has_opaque_part(node, &mut { REACH })
+            }
             Elem::Int(2..) | Elem::Signed(_) => {
                 matches!(op, Op::Div | Op::Mod | Op::UDiv | Op::UMod)
             }
@@ -21,6 +26,21 @@ impl Lifter<'_> {
         };
         (is_worthwhile && ty.is_int() && self.strategy == Strategy::Whole)
             .then(|| self.read(node, ty))?
+    }
+
+    /// Whether an `int64` near the top of the node is one that the algebra does not see into.
+    #[inline(never)]
+    fn has_opaque_part(&self, node: Node, reach: &mut u32) -> bool {
+        let graph = &self.simplifier.graph;
+        graph.operands(node).iter().any(|&part| {
+            if graph.ty(part).elem != Elem::Exact(64) || graph.parts(part).is_none() || *reach == 0
+            {
+                return false;
+            }
+            *reach -= 1;
+            matches!(self.scratch.slots[part.index()].lifted, Some(Lifted::Node(_)))
+                || self.has_opaque_part(part, reach)
+        })
     }
 
     #[inline(never)]

@@ -7,7 +7,7 @@ use crate::{Error, ErrorKind, Node, Op, Type};
 impl Lifter<'_> {
     #[inline(never)]
     pub(super) fn operation_by_rules(&mut self, node: Node, ty: Type) -> Result<(), Stop> {
-        self.scratch.slots[node.index()].has_used_rules = true;
+        self.scratch.has_used_rules = true;
         self.scratch.slots[node.index()].lifted = Some(self.by_rules(node, ty)?);
         Ok(())
     }

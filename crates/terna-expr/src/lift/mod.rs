@@ -13,7 +13,7 @@ use crate::reading::Reader;
 use crate::text::shown_operands;
 use crate::types::INT32;
 use crate::walk::Walk;
-use crate::{Def, Elem, Error, Fold, Graph, Node, Op, Simplifier, Type};
+use crate::{Def, Error, Fold, Graph, Node, Op, Simplifier, Type};
 
 /// Deeper values become unknowns, which bounds the algebra's recursion.
 const MAX_DEPTH: u32 = 80;
@@ -70,8 +70,6 @@ struct Slot {
     weight: u32,
     /// Whether it is a sum whose terms go straight into the sums that use it.
     is_open: bool,
-    /// Whether it has gone through the rules, or is an `int64` made from something that has.
-    has_used_rules: bool,
     /// An open sum has none until another operation needs it.
     lifted: Option<Lifted>,
 }
@@ -84,8 +82,10 @@ pub(crate) struct Scratch {
     /// Whether the slots hold what a pass that trusts the algebra with everything would make of
     /// their nodes in any expression, however it shares them.
     is_reusable: bool,
-    /// Whether an operation that the algebra does not take has had an operand that a condition
-    /// could simplify. Until one has, there is nothing to find in a select's arms.
+    /// Whether any operation has gone through the rules. This and the next only save searches that
+    /// would find nothing: a result must not depend on what else has been lifted.
+    has_used_rules: bool,
+    /// Whether such an operation has had an operand that a condition could simplify.
     hides_terms: bool,
     pending: Vec<(Node, i64)>,
     /// By a hash of its links in any order, the first chain that has them.
@@ -134,7 +134,7 @@ impl Lifter<'_> {
         }
         self.scratch.epoch += 1;
         self.scratch.chains.clear();
-        self.scratch.hides_terms = false;
+        (self.scratch.has_used_rules, self.scratch.hides_terms) = (false, false);
         self.scratch.is_reusable = self.strategy == Strategy::Whole;
         self.simplifier.lowering.work = 0;
         self.simplifier.algebra.is_hurried = self.strategy != Strategy::Proof;
@@ -178,13 +178,11 @@ impl Lifter<'_> {
         let graph = &self.simplifier.graph;
         let (ty, epoch) = (graph.ty(node), self.scratch.epoch);
         let lifted = match graph.def(node) {
-            Def::Apply(op, operands) => {
-                let has_used_rules = ty.elem == Elem::Exact(64)
-                    && operands.iter().any(|&operand| self.has_used_rules(operand));
+            Def::Apply(op, _) => {
                 let weight = self.weight_if_open(node);
                 let slot = &mut self.scratch.slots[node.index()];
                 (slot.epoch, slot.is_open, slot.lifted) = (epoch, weight.is_some(), None);
-                (slot.weight, slot.has_used_rules) = (weight.unwrap_or(0), has_used_rules);
+                slot.weight = weight.unwrap_or(0);
                 return match op {
                     _ if slot.is_open => Ok(()),
                     Op::Select if self.scratch.hides_terms => self.select(node),
@@ -198,14 +196,9 @@ impl Lifter<'_> {
             Def::Constant(_) => Lifted::Node(node),
             Def::Variable => self.variable(node, ty),
         };
-        let slot = Slot { epoch, weight: 1, lifted: Some(lifted), ..Slot::default() };
+        let slot = Slot { epoch, settled: 0, weight: 1, is_open: false, lifted: Some(lifted) };
         self.scratch.slots[node.index()] = slot;
         Ok(())
-    }
-
-    #[inline(always)]
-    fn has_used_rules(&self, node: Node) -> bool {
-        self.scratch.slots[node.index()].has_used_rules
     }
 
     fn variable(&mut self, node: Node, ty: Type) -> Lifted {
