@@ -239,7 +239,8 @@ impl Context {
         let ty = self.simplifier.graph.ty(root);
         let mut size = self.measure(root);
         let mut seen = SmallVec::<[Node; 4]>::new();
-        let mut written = None;
+        let (mut written, mut steps_before_last) = (None, 0);
+        let mut overflowing = Vec::new();
         'passes: while seen.len() < MAX_PASSES || seen.len() < MAX_WORK / (size + 256) {
             if let Some(start) = seen.iter().position(|&earlier| earlier == root) {
                 // Whichever member of a cycle is given, the same one is given back.
@@ -259,11 +260,25 @@ impl Context {
                     lifted => lifted.and_then(|lifted| Ok((lifted, lifter.lower(lifted, ty)?))),
                 };
                 match result {
+                    // The last pass may have made the constant in an arm that is seldom taken, so
+                    // that pass is done again with more care.
+                    Err(Stop::Error(_))
+                        if let [.., last, _] = seen[..]
+                            && overflowing.len() < MAX_PASSES =>
+                    {
+                        overflowing.push(root);
+                        seen.truncate(seen.len() - 2);
+                        (root, size, written) = (last, self.measure(last), None);
+                        let trace = self.simplifier.trace.as_mut();
+                        trace.into_iter().for_each(|trace| trace.truncate(steps_before_last));
+                        continue 'passes;
+                    }
                     Err(Stop::Error(error)) => return Err(error),
-                    Ok((lifted, node)) if node != root => {
+                    Ok((lifted, node)) if node != root && !overflowing.contains(&node) => {
                         let smaller = self.measure(node);
                         if smaller <= size {
                             (root, size, written) = (node, smaller, Some(lifted));
+                            steps_before_last = steps;
                             continue 'passes;
                         }
                         self.measure(root);
