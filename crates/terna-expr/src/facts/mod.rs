@@ -76,7 +76,7 @@ impl Facts {
     /// Lets each of three true statements tighten the others.
     pub(crate) fn new(elem: Elem, signed: Span, unsigned: Span, stride: Stride) -> Facts {
         let (signed_range, unsigned_range) = (Span::signed(elem), Span::unsigned(elem));
-        if matches!(elem, Elem::Exact(_)) && !signed_range.covers(signed) {
+        if matches!(elem, Elem::Exact(_)) && !signed_range.covers(signed) && !signed.is_empty() {
             return Facts { signed, unsigned: unsigned_range, stride };
         }
         let signed = stride.trim(signed.intersect(unsigned.wrap(signed_range)));
