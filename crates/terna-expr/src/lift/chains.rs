@@ -53,7 +53,8 @@ fn links(graph: &Graph, root: Node, op: Op) -> Option<Links<Node>> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Digest {
     key: u64,
-    /// A bit for each link that is added, and for each that is subtracted, chosen by hash.
+    /// A bit for each link that is added, and for each that is subtracted. Bits that meet by chance
+    /// can change a result, so they are chosen by rank, which does not depend on a node's age.
     links: [u64; 2],
 }
 
@@ -100,7 +101,7 @@ impl Lifter<'_> {
         let graph = &self.simplifier.graph;
         if joiner(graph, node) != Some(op) {
             let key = mix(FxBuildHasher.hash_one(self.scratch.slots[node.index()].lifted), 0);
-            return Digest { key, links: [1 << (key >> 58), 0] };
+            return Digest { key, links: [1 << (graph.rank(node).hash() >> 58), 0] };
         }
         if is_chain(graph, node, op) {
             return self.scratch.digests[node.index()];
