@@ -151,6 +151,7 @@ impl Context {
     fn simplify_once(&mut self, expr: &Expr) -> Result<(Expr, bool), Error> {
         self.scoped(|context| {
             let root = context.load(expr, false)?;
+            context.scratch.has_stale_range = false;
             context.simplify_with_equations(root)?;
             let result = context.export();
             // Text lists the vectors that are joined. Read back, they are grouped afresh, which may
@@ -160,7 +161,7 @@ impl Context {
             let has_joins = context.walk.has_joins()
                 && graph.ty(root).is_vector()
                 && context.walk.order().iter().filter(is_join).nth(1).is_some();
-            Ok((result, has_joins))
+            Ok((result, has_joins || context.scratch.has_stale_range))
         })
     }
 

@@ -87,6 +87,8 @@ pub(crate) struct Scratch {
     has_used_rules: bool,
     /// Whether such an operation has had an operand that a condition could simplify.
     hides_terms: bool,
+    /// Whether an unknown has kept a wider range from an earlier pass than a later one gave it.
+    pub has_stale_range: bool,
     pending: Vec<(Node, i64)>,
     /// By a hash of its links in any order, the first chain that has them.
     chains: FxHashMap<u64, Node>,
@@ -381,14 +383,10 @@ impl Lifter<'_> {
         Ok(match lifted {
             Lifted::Value(value) => {
                 let (span, stride) = (algebra.span(value), algebra.stride(value));
-                Lifted::Value(algebra.leaf(
-                    node,
-                    graph.rank(node),
-                    graph.ty(node),
-                    false,
-                    span,
-                    stride,
-                ))
+                let leaf =
+                    algebra.leaf(node, graph.rank(node), graph.ty(node), false, span, stride);
+                self.scratch.has_stale_range |= !span.covers(algebra.span(leaf));
+                Lifted::Value(leaf)
             }
             _ => Lifted::Cond(self.simplifier.flag(node)),
         })
