@@ -253,7 +253,7 @@ impl Context {
             }
             seen.push(root);
             for strategy in [Strategy::Whole, Strategy::Cautious, Strategy::Rules] {
-                let steps = self.simplifier.trace.as_ref().map_or(0, Vec::len);
+                let steps = self.simplifier.step_count();
                 let mut lifter = self.lifter(strategy);
                 let lifted = if written.is_some() { lifter.run_again() } else { lifter.run() };
                 let result = match lifted {
@@ -270,8 +270,7 @@ impl Context {
                         overflowing.push(root);
                         seen.truncate(seen.len() - 2);
                         (root, size, written) = (last, self.measure(last), None);
-                        let trace = self.simplifier.trace.as_mut();
-                        trace.into_iter().for_each(|trace| trace.truncate(steps_before_last));
+                        self.simplifier.keep_steps(steps_before_last);
                         continue 'passes;
                     }
                     Err(Stop::Error(error)) => return Err(error),
@@ -286,7 +285,7 @@ impl Context {
                     }
                     _ => {}
                 }
-                self.simplifier.trace.iter_mut().for_each(|trace| trace.truncate(steps));
+                self.simplifier.keep_steps(steps);
                 if result.is_ok_and(|(_, node)| node == root) {
                     break;
                 }

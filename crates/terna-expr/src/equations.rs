@@ -43,7 +43,7 @@ impl Context {
     /// Something smaller than `root`, from one replacement or, if they are `kept`, from several.
     fn replace_some(&mut self, root: Node, are_kept: bool) -> Option<Node> {
         let (size, mut current) = (self.measure(root), root);
-        let steps = self.simplifier.trace.as_ref().map_or(0, Vec::len);
+        let steps = self.simplifier.step_count();
         let mut used = SmallVec::<[_; MAX_REPLACED]>::new();
         while let Some([variable, value]) =
             self.next_equation(&used).filter(|_| used.len() < MAX_REPLACED)
@@ -55,11 +55,11 @@ impl Context {
             match self.simplify_node(replaced) {
                 Ok(result) if self.measure(result) < size => return Some(result),
                 Ok(result) if are_kept => current = result,
-                _ => self.simplifier.trace.iter_mut().for_each(|trace| trace.truncate(steps)),
+                _ => self.simplifier.keep_steps(steps),
             }
             self.measure(current);
         }
-        self.simplifier.trace.iter_mut().for_each(|trace| trace.truncate(steps));
+        self.simplifier.keep_steps(steps);
         None
     }
 

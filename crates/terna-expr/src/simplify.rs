@@ -173,6 +173,18 @@ impl Simplifier {
         }
     }
 
+    /// How many steps have been traced.
+    pub(crate) fn step_count(&self) -> usize {
+        self.trace.as_ref().map_or(0, Vec::len)
+    }
+
+    /// Takes back the traced steps that came after the first `count`.
+    pub(crate) fn keep_steps(&mut self, count: usize) {
+        if let Some(trace) = &mut self.trace {
+            trace.truncate(count);
+        }
+    }
+
     /// Whether the algebra's usual reading of the node is as unsigned.
     pub(crate) fn is_unsigned(&self, node: Node) -> bool {
         self.text && !self.graph.ty(node).elem.is_signed()

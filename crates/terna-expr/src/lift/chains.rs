@@ -125,14 +125,15 @@ impl Lifter<'_> {
             self.scratch.digests.resize(self.scratch.slots.len(), Digest::default());
         }
         let [a, b] = self.digests_of_operands(node, op);
-        self.scratch.digests[node.index()] = a.plus(b);
+        let digest = a.plus(b);
+        self.scratch.digests[node.index()] = digest;
         if a.overlaps(if op == Op::Add { b.negated() } else { b })
             && let Lifted::Node(built) = self.lifted(node)
             && let Some(shorter) = self.shortened(built, op)
         {
             self.scratch.slots[node.index()].lifted = Some(Lifted::Node(shorter));
         }
-        let key = a.plus(b).key.wrapping_add(op.key().into());
+        let key = digest.key.wrapping_add(op.key().into());
         let earlier = *self.scratch.chains.entry(key).or_insert(node);
         if self.lifted(earlier) == self.lifted(node) {
             return Ok(());
